@@ -1,0 +1,1 @@
+"""Editing: the main window, tools and region panel."""

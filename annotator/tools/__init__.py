@@ -1,0 +1,1 @@
+"""Canvas tools: each turns mouse gestures into edits."""

@@ -1,0 +1,1 @@
+"""Whole datasets: evaluation, agreement and reports."""

@@ -1,0 +1,104 @@
+"""Which part of a result belongs to which video and frame of the truth."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+
+from ..errors import InputError, listing
+from ..formats.dataset import Clip, Dataset
+from ..frames import Frames, number_frames, pair_frames
+from ..labels.segmentation import Segmentation
+from ..labels.subsets import restrict
+from ..labels.views import OneLevel, Renumbered, Sized
+from ..video.folder import picture_files
+
+
+@dataclass(frozen=True)
+class PairOptions:
+    subset: str | None = None
+    resize: bool = False
+    frame_offset: int | None = None
+    level: int | None = None
+    """Counts from 1."""
+    annotators: tuple[str, ...] = ()
+    """The truth's annotators to use. Empty means all."""
+    result_annotator: str | None = None
+
+
+def _part_of_flat_folder(clip: Clip, video: str) -> Segmentation:
+    whole = clip.as_result()
+    assert whole is not None
+    kept = {frame: frame for frame, name in whole.frames.items() if video in (name, name.rstrip("0123456789"))}
+    return Renumbered(whole, kept, whole.frames)
+
+
+def pair_videos(
+    truth: Dataset, result: Dataset, split: str | None = None, videos: list[str] | None = None
+) -> tuple[list[tuple[Clip, Clip | None]], list[str]]:
+    """Each chosen video of the truth with its result, if it has one; and remarks for the user."""
+    for dataset in (truth, result):
+        if dataset.format == "video":
+            raise InputError(f"{dataset.path}: holds pictures, not labels")
+    results = {name: clip for name, clip in result.clips.items() if clip.result or clip.annotations or clip.tubes}
+    chosen, remarks = truth.select(split, videos), []
+    if not results.keys() & truth.clips.keys() and len(results) == 1:
+        only = next(iter(results.values()))
+        names = set(whole.frames.values()) if (only.result or len(chosen) > 1) and (whole := only.as_result()) else set()
+        if flat := truth.clips.keys() & (names | {name.rstrip("0123456789") for name in names}):
+            results = {name: Clip(name, result=partial(_part_of_flat_folder, only, name)) for name in flat}
+        elif len(chosen) == 1 and (result.single or truth.single):
+            results = {chosen[0].name: dataclasses.replace(only, name=chosen[0].name)}
+    if split is None and videos is None and truth.clips.keys() - results.keys():
+        covered = results.keys() & truth.clips.keys()
+        for name, members in truth.splits.items():
+            if covered and truth.clips.keys() & members == covered:
+                chosen = truth.select(name)
+                remarks.append(f"{result.path.name} covers the {name} split, so that is what is scored.")
+                break
+    return [(clip, results.get(clip.name)) for clip in chosen], remarks
+
+
+def choose_truths(video: str, truths: Mapping[str, Segmentation], options: PairOptions) -> dict[str, Segmentation]:
+    """Those that have finished frames and belong to the subset."""
+    wanted = options.annotators or truths
+    chosen = {name: truth for name, truth in truths.items() if name in wanted and truth.frames}
+    return restrict(video, chosen, options.subset) if options.subset and chosen else chosen
+
+
+def annotated_frames(truths: Mapping[str, Segmentation]) -> Frames:
+    return dict(sorted(pair for truth in truths.values() for pair in truth.frames.items()))
+
+
+def align(result: Segmentation, truths: Mapping[str, Segmentation], options: PairOptions) -> Segmentation:
+    """The result under the truth's frame numbers and at its size. It must have every annotated frame."""
+    frames = annotated_frames(truths)
+    timeline = next(iter(truths.values())).timeline
+    reference = dict(sorted({**timeline, **frames}.items()))
+    numbers = pair_frames(reference, result.frames, result.origin(), options.frame_offset)
+    if missing := [frames[frame] for frame in sorted(frames.keys() - numbers.values())]:
+        off_by_one = options.frame_offset is None and min(numbers.values(), default=-1) == min(frames) + 1
+        hint = "; if its numbers start one higher, pass --frame-offset -1" if off_by_one else ""
+        raise InputError(f"{result.origin()}: lacks the annotated frames {listing(missing)}{hint}")
+    truth = next(iter(truths.values()))
+    first = next(iter(truth.frames))
+    against = f"{truth.origin(first)}{'' if options.resize else ' (--resize scores it anyway)'}"
+    if options.level is not None:
+        result = OneLevel(result, options.level - 1)
+    return Renumbered(Sized(result, truth.shape(first), resize=options.resize, against=against), numbers, frames)
+
+
+def of_one_size(truths: Mapping[str, Segmentation]) -> dict[str, Segmentation]:
+    first = next(iter(truths.values()))
+    frame = next(iter(first.frames))
+    shape, against = first.shape(frame), first.origin(frame)
+    return {name: Sized(truth, shape, resize=False, against=against) for name, truth in truths.items()}
+
+
+def timeline_of(clip: Clip, truths: Mapping[str, Segmentation]) -> list[int]:
+    """The video's frames in the truth's numbers, for placing boxes that are counted by position."""
+    frames = dict(sorted({**next(iter(truths.values())).timeline, **annotated_frames(truths)}.items()))
+    if clip.pictures and clip.pictures.is_dir():
+        pictures = number_frames(path.stem for path in picture_files(clip.pictures))
+        return sorted({*frames, *pair_frames(frames, pictures, clip.pictures).values()})
+    return list(range(0 if clip.pictures else min(frames), max(frames) + 1))

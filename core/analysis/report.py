@@ -1,0 +1,103 @@
+"""The report folder: one self-contained page, with its tables and plots also as files of their own."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+
+import jinja2
+
+from ..errors import InputError
+from ..files import files_under, safe_name, write_json
+from ..formats.export import staged
+from ..formats.sidecar import FILE_NAME, VERSION, Sidecar, read_sidecar
+from ..project.project import unique_name
+from .benchmark import SUBTASKS, Benchmark, figures_of
+from .bootstrap import CONFIDENCE, SAMPLES, differences
+from .curve_files import write_curve_files
+from .evaluate import Evaluation
+from .plots import draw_plots
+from .summary import Json
+from .tables import Table, summary_table, video_table
+
+PAGE = "index.html"
+
+
+@dataclass
+class _Section:
+    name: str
+    """For its files."""
+    title: str
+    text: str = ""
+    table: Table | None = None
+    plots: dict[str, str] = field(default_factory=dict)
+
+
+def _subtasks(benchmark: Benchmark) -> _Section:
+    section = _Section("subtasks", "Subtasks")
+    tables, reasons = {}, []
+    for subset, title in SUBTASKS.items():
+        outcome = benchmark.subtask(subset)
+        if isinstance(outcome, InputError):
+            reasons.append(title.lower())
+            continue
+        narrowed, evaluations = outcome
+        figures = figures_of([*evaluations, narrowed.human(evaluations[0])])
+        tables[title] = summary_table(figures, narrowed.metrics)
+        section.plots |= {f"{subset}-{name}": svg for name, svg in draw_plots(figures, title).items()}
+    if tables:
+        headings = ["Subtask", *next(iter(tables.values())).headings]
+        section.table = Table(headings, [[title, *row] for title, table in tables.items() for row in table.rows])
+    if reasons:
+        section.text = f"Not scored, because attributes are unset or no video has them: {', '.join(reasons)}."
+    return section
+
+
+def _differences(evaluations: Sequence[Evaluation]) -> _Section:
+    text = (
+        f"First minus second, with a {CONFIDENCE:.0%} interval from {SAMPLES:,} paired bootstrap draws of the videos. "
+        "An interval that includes 0 does not show a difference."
+    )
+    if rows := differences(evaluations):
+        table = Table(["First", "Second", "Figure", "Difference", "From", "To"], [list(row) for row in rows])
+        return _Section("differences", "Differences", text, table)
+    return _Section("differences", "Differences", "An interval over videos needs at least two videos.")
+
+
+def write_report(
+    folder: Path, benchmark: Benchmark, evaluations: Sequence[Evaluation], others: Mapping[str, Json]
+) -> Path:
+    """`others` are figures from other people's curve files. An earlier report in `folder` is replaced."""
+    ours = figures_of(evaluations)
+    figures = figures_of([*evaluations, benchmark.human(evaluations[0])])
+    for name, json in others.items():
+        figures[unique_name(name, figures)] = json
+    sections = [_Section("summary", "Scores", "", summary_table(figures, benchmark.metrics), draw_plots(figures))]
+    if len(evaluations) > 1:
+        sections.append(_differences(evaluations))
+    if {"bpr", "vpr"} & set(benchmark.metrics) and not benchmark.options.subset:
+        sections.append(_subtasks(benchmark))
+    text = "Where a result has levels, each video is shown at its own best. A dash is a ratio of 0 to 0."
+    sections.append(_Section("videos", "Videos", text, video_table(ours, benchmark.metrics)))
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    environment.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()
+    page = environment.from_string(files("tubelab.resources").joinpath("report.html").read_text(encoding="utf-8")).render(
+        truth=benchmark.truth.path.name,
+        subset=benchmark.options.subset,
+        evaluations=evaluations,
+        sections=sections,
+    )
+    previous = read_sidecar(folder)
+    with staged(folder, overwrite=bool(previous and previous.format == "report")) as stage:
+        texts = {PAGE: page}
+        for section in sections:
+            texts |= {f"{name}.svg": svg for name, svg in section.plots.items()}
+            if section.table:
+                texts |= {f"{section.name}.csv": section.table.csv(), f"{section.name}.tex": section.table.latex()}
+        for name, content in texts.items():
+            (stage / name).write_text(content, encoding="utf-8")
+        for name, json in ours.items():
+            write_curve_files(stage if len(ours) == 1 else stage / safe_name(name), json)
+        write_json(stage / FILE_NAME, Sidecar(VERSION, "report", files=files_under(stage)))
+    return folder / PAGE

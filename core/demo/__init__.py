@@ -1,0 +1,1 @@
+"""A small synthetic project in which every panel has something to show."""

@@ -1,0 +1,52 @@
+"""The one error that users are meant to see, and the limits that input must keep."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+MAX_SIDE = 16_384
+MAX_PIXELS = 80_000_000
+MAX_FRAMES = 1_000_000
+MAX_LEVELS = 1_000
+
+
+class InputError(Exception):
+    """Bad input. The message names the file and the cause, in one line."""
+
+
+@contextmanager
+def blame(origin: object, *expected: type[Exception]) -> Iterator[None]:
+    """Turn what a library raises about a bad file into an InputError that names the file."""
+    caught: tuple[type[Exception], ...] = (OSError, ValueError, *expected)
+    try:
+        yield
+    except caught as error:
+        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        raise InputError(f"{origin}: {' '.join(cause.split())}") from error
+
+
+def check_shape(shape: tuple[int, ...], origin: object) -> None:
+    if len(shape) != 2 or min(shape) < 1:
+        raise InputError(f"{origin}: expected a picture's rows and columns, found an array of shape {shape}")
+    if max(shape) > MAX_SIDE or shape[0] * shape[1] > MAX_PIXELS:
+        raise InputError(
+            f"{origin}: {size_text(shape)} is past the limit of {MAX_SIDE:,} pixels a side and {MAX_PIXELS:,} in all"
+        )
+
+
+def check_count(count: int, limit: int, what: str, origin: object) -> None:
+    if count > limit:
+        raise InputError(f"{origin}: {count:,} {what} is past the limit of {limit:,}")
+
+
+def size_text(shape: tuple[int, ...]) -> str:
+    return f"{shape[1]}×{shape[0]}"
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    names = [str(item) for item in items]
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

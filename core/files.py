@@ -1,0 +1,86 @@
+"""Listing folders, naming files after users' text, and writing files whole."""
+
+import os
+import re
+import uuid
+from collections.abc import Collection
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+import platformdirs
+from natsort import natsorted
+
+from .errors import blame
+
+T = TypeVar("T")
+
+_UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*%]|^[. ]|[. ]$|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$)).', re.IGNORECASE)
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    if not folder.is_dir():
+        return []
+    with blame(folder), os.scandir(folder) as entries:
+        return [entry for entry in entries if not entry.name.startswith(".") and entry.name != "__MACOSX"]
+
+
+def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """Visible files with one of these lower-case suffixes, in no particular order."""
+    endings = tuple(suffixes)
+    return [folder / e.name for e in _entries(folder) if e.name.lower().endswith(endings) and e.is_file()]
+
+
+def folders_in(folder: Path) -> list[Path]:
+    return [folder / name for name in natsorted(entry.name for entry in _entries(folder) if entry.is_dir())]
+
+
+def files_under(folder: Path) -> list[str]:
+    """At any depth, as relative paths."""
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+
+
+def safe_name(text: str) -> str:
+    """One path component for any text, on any system. `urllib.parse.unquote` gives the text back."""
+    return _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", text)
+
+
+def cache_folder(purpose: str) -> Path:
+    folder = platformdirs.user_cache_path("tubelab", appauthor=False) / purpose
+    with blame(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def scratch_beside(path: Path) -> Path:
+    """A hidden name on the same drive, from which a rename to `path` is atomic."""
+    return path.with_name(f".{uuid.uuid4().hex}.partial")
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Replace `path` so that a reader, or a crash, finds the old content or the new and never a mixture."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = scratch_beside(path)
+    try:
+        with scratch.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def read_text(path: Path) -> str:
+    with blame(path):
+        return path.read_text(encoding="utf-8-sig")
+
+
+def read_json(path: Path, model: type[T]) -> T:
+    with blame(path, msgspec.MsgspecError, RecursionError):
+        return msgspec.json.decode(read_text(path), type=model)
+
+
+def write_json(path: Path, value: object) -> None:
+    with blame(path):
+        write_whole(path, msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n")

@@ -1,0 +1,109 @@
+"""What every reader returns: a list of videos whose content is loaded only when asked for."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..errors import InputError, blame, listing
+from ..frames import Frames
+from ..labels.segmentation import Description, Segmentation
+from ..labels.tubes import Tube
+
+SOLE_ANNOTATOR = "truth"
+"""The name for labels in a format that does not say whose they are."""
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    thresholds: int = 99
+    """How many levels a soft boundary map is cut into."""
+    unreviewed: bool = False
+    """Whether a project's frames with propagated masks count as truth."""
+
+
+@dataclass(frozen=True)
+class Clip:
+    """One video of a dataset. The loaders keep nothing and can be pickled, so a clip can go to another process."""
+
+    name: str
+    pictures: Path | None = None
+    annotations: Callable[[], Mapping[str, Segmentation]] | None = None
+    result: Callable[[], Segmentation] | None = None
+    tubes: Callable[[], list[Tube]] | None = None
+    """Their frames count from 0 by position; see `place_tubes`."""
+
+    def as_truth(self) -> dict[str, Segmentation]:
+        if self.annotations:
+            return dict(self.annotations())
+        return {SOLE_ANNOTATOR: self.result()} if self.result else {}
+
+    def as_result(self, annotator: str | None = None) -> Segmentation | None:
+        if self.result:
+            return self.result()
+        annotations = self.as_truth()
+        if annotator is not None:
+            return annotations.get(annotator)
+        if len(annotations) > 1:
+            raise InputError(
+                f"{self.name}: the result has several annotators ({listing(annotations)}); "
+                "choose one with --result-annotator"
+            )
+        return next(iter(annotations.values()), None)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    format: str
+    path: Path
+    clips: dict[str, Clip]
+    splits: dict[str, list[str]] = field(default_factory=dict)
+    single: bool = False
+    """One video, whose name is only that of the file or folder it happens to be in."""
+
+    @classmethod
+    def of(cls, format: str, path: Path, clips: Iterable[Clip], *, single: bool = False) -> "Dataset | None":
+        by_name = {clip.name: clip for clip in clips}
+        return cls(format, path, by_name, single=single) if by_name else None
+
+    def select(self, split: str | None = None, videos: Iterable[str] | None = None) -> list[Clip]:
+        names = list(self.clips)
+        if split is not None:
+            if split not in self.splits:
+                raise InputError(f"{self.path}: has no split {split!r}; it has {listing(self.splits) or 'none'}")
+            names = [name for name in self.splits[split] if name in self.clips]
+        if videos is not None:
+            wanted = list(dict.fromkeys(videos))
+            if unknown := [name for name in wanted if name not in names]:
+                raise InputError(f"{self.path}: has no video {listing(unknown)}; it has {listing(names)}")
+            names = wanted
+        return [self.clips[name] for name in names]
+
+
+def stamp_of(paths: Iterable[Path]) -> list[tuple[str, int, int, int]]:
+    stamps = []
+    for path in paths:
+        with blame(path):
+            status = path.stat()
+        stamps.append((str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return stamps
+
+
+class FilePerFrame(Segmentation):
+    def __init__(self, files: Mapping[int, Path], description: Description | None = None) -> None:
+        self.files = files
+        self._frames = {number: path.stem for number, path in files.items()}
+        self._description = description or Description()
+
+    @property
+    def frames(self) -> Frames:
+        return self._frames
+
+    @property
+    def description(self) -> Description:
+        return self._description
+
+    def origin(self, frame: int | None = None) -> str:
+        return str(next(iter(self.files.values())).parent if frame is None else self.files[frame])
+
+    def stamp(self) -> object | None:
+        return stamp_of(self.files.values()), list(self.files), list(self.levels), self.description

@@ -1,0 +1,153 @@
+"""Writing an export so that it appears whole or not at all."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import InputError, blame, counted, listing
+from ..files import files_under, scratch_beside, write_json
+from ..labels.painted import LeftOut
+from ..labels.segmentation import Segmentation
+from ..labels.subsets import restrict
+from ..labels.views import OneLevel
+from ..progress import Progress, no_progress
+from . import sidecar
+from .dataset import Clip, Dataset
+from .table import Format, find_format
+from .writer import ExportVideo
+
+
+@dataclass(frozen=True)
+class ExportOptions:
+    format: str
+    annotators: Sequence[str] = ()
+    """Empty means all."""
+    videos: Sequence[str] | None = None
+    subset: str | None = None
+    level: int | None = None
+    """Counts from 1."""
+    frames: bool = False
+    as_result: bool = False
+    overwrite: bool = False
+
+
+@dataclass(frozen=True)
+class Exported:
+    videos: int
+    frames: int
+    remarks: list[str]
+
+
+def _choose(clip: Clip, options: ExportOptions) -> tuple[dict[str, Segmentation], bool]:
+    """The clip's segmentations that were asked for, and whether they are an algorithm's."""
+    is_result = bool(clip.result) and (options.as_result or not clip.annotations)
+    chosen = {"result": clip.result()} if clip.result and is_result else clip.as_truth()
+    if options.annotators:
+        chosen = {name: chosen[name] for name in chosen if name in options.annotators}
+    return chosen, is_result or options.as_result
+
+
+def _fit(name: str, chosen: dict[str, Segmentation], format: Format, is_result: bool, level: int | None) -> None:
+    """Pick the level in place, and refuse what the format cannot hold."""
+    if len(chosen) > 1 and (is_result or not format.annotators):
+        holder = "a result" if is_result else format.name
+        raise InputError(f"{name}: {holder} holds one annotator; choose among {listing(chosen)} with --annotator")
+    for annotator, segmentation in chosen.items():
+        if level is not None:
+            chosen[annotator] = OneLevel(segmentation, level - 1)
+        elif len(segmentation.levels) > 1 and not (format.levels and is_result):
+            count = len(segmentation.levels)
+            raise InputError(f"{name}: has {count} levels and {format.name} holds one; choose it with --level")
+
+
+def export(dataset: Dataset, folder: Path, options: ExportOptions, progress: Progress = no_progress) -> Exported:
+    format = find_format(options.format, to_write=True)
+    clips = dataset.select(videos=options.videos)
+    written = sidecar.Sidecar(sidecar.VERSION, format.name)
+    names: set[str] = set()
+    done = frames = unreviewed = 0
+
+    def advance() -> None:
+        nonlocal done
+        done += 1
+        progress(len(written.videos), len(clips)) if len(clips) > 1 else progress(done, max(done, frames))
+
+    sources = [dataset.path, *(clip.pictures for clip in clips if clip.pictures)]
+    with staged(folder, sources, overwrite=options.overwrite) as stage:
+        writer = format.writer_class()(stage, single=len(clips) == 1, advance=advance)
+        left_out = LeftOut()
+        for clip in clips:
+            chosen, is_result = _choose(clip, options)
+            names.update(chosen)
+            left_out = left_out.plus(LeftOut.of(chosen.values()))
+            chosen = {name: each for name, each in chosen.items() if each.frames}
+            if options.subset and chosen:
+                chosen = restrict(clip.name, chosen, options.subset)
+            if not chosen:
+                continue
+            _fit(clip.name, chosen, format, is_result, options.level)
+            video = ExportVideo(clip.name, chosen, is_result, clip.pictures)
+            frames += len(video.frames)
+            notes = writer.add(video)
+            if options.frames:
+                writer.write_pictures(video, ["frames", *([] if writer.single else [video.folder_name])], ".png", every=True)
+            notes.frames = dict(video.frames)
+            notes.annotators = {name: sidecar.AnnotatorNotes.of(each.description) for name, each in chosen.items()}
+            unreviewed += sum(len(ids) for each in chosen.values() for ids in each.description.unreviewed.values())
+            written.videos.append(notes)
+        if unknown := [name for name in options.annotators if name not in names]:
+            raise InputError(f"{dataset.path}: has no work by {listing(unknown)}")
+        if not written.videos:
+            raise InputError(" ".join([f"{dataset.path}: has no finished frame to export.", *left_out.remarks()]))
+        writer.finish()
+        written.files = files_under(stage)
+        write_json(stage / sidecar.FILE_NAME, written)
+    if unreviewed:
+        writer.remark(f"{counted(unreviewed, 'mask')} that nobody has reviewed: {sidecar.FILE_NAME} lists them.")
+    return Exported(len(written.videos), frames, [*left_out.remarks(), *writer.remarks])
+
+
+@contextmanager
+def staged(folder: Path, sources: Sequence[Path] = (), *, overwrite: bool = False) -> Iterator[Path]:
+    """A hidden folder to write into, whose content moves to `folder` if all goes well.
+
+    Files in `folder` are replaced only with `overwrite`, and never those under `sources`.
+    """
+    folder = folder.resolve()
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: is a file, not a folder")
+    if not overwrite and (folder / sidecar.FILE_NAME).exists():
+        raise InputError(f"{folder}: already holds an export; choose another folder, or pass --overwrite")
+    fresh = not folder.exists()
+    stage = scratch_beside(folder if fresh else folder / "export")
+    try:
+        with blame(folder):
+            stage.mkdir(parents=True)
+            yield stage
+            if fresh:
+                stage.rename(folder)
+            else:
+                _move_into(stage, folder, [source.resolve() for source in sources], overwrite)
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+
+
+def _move_into(stage: Path, folder: Path, sources: Sequence[Path], overwrite: bool) -> None:
+    new = list(map(Path, files_under(stage)))
+    previous = sidecar.read_sidecar(folder)
+    # Masks left from an earlier export would pass for part of this one.
+    stale = [folder / name for name in set(map(Path, previous.files if previous else [])) - set(new)]
+    stale = [path for path in stale if path.is_file() and path.resolve().is_relative_to(folder)]
+    replaced = [folder / name for name in new if (folder / name).exists()]
+    if replaced and not overwrite:
+        raise InputError(f"{replaced[0]}: exists already; choose another folder, or pass --overwrite")
+    for source in sources:
+        if folder == source or any(source.is_relative_to(folder) and p.is_relative_to(source) for p in replaced + stale):
+            raise InputError(f"{folder}: the export would change its own source, {source}")
+    for name in sorted(new, key=lambda name: name == Path(sidecar.FILE_NAME)):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (stage / name).replace(folder / name)
+    for path in stale:
+        path.unlink()

@@ -1,0 +1,59 @@
+"""Finding the pictures that belong to a folder of labels."""
+
+from pathlib import Path
+
+from ..files import files_in, folders_in
+from ..video.folder import picture_files
+from ..video.open import VIDEO_SUFFIXES
+
+LABEL_FOLDERS = ("annotations", "annotations_unsupervised", "groundtruth", "ground-truth", "ground_truth", "masks")
+_RESULT_FOLDERS = ("ucm2", "segs")
+_PICTURE_FOLDERS = ("jpegimages", "images", "frames", "videos")
+_LEVELS_ABOVE = 3
+
+
+def child(folder: Path, *names: str) -> Path | None:
+    """The first of these subfolders that exists, in any case of letters."""
+    present = {each.name.lower(): each for each in folders_in(folder)}
+    return next((present[name] for name in names if name in present), None)
+
+
+def enclosing(path: Path, *names: str) -> Path | None:
+    """`path` or a folder not far above it that has one of these names."""
+    return next((each for each in [path, *path.parents][:_LEVELS_ABOVE] if each.name.lower() in names), None)
+
+
+def pictures_at(place: Path) -> Path | None:
+    """A folder of frames, or a video file of that name."""
+    if place.is_dir():
+        return place
+    suffixes = (*VIDEO_SUFFIXES, *(suffix.upper() for suffix in VIDEO_SUFFIXES))
+    return next((path for suffix in suffixes if (path := place.with_name(place.name + suffix)).is_file()), None)
+
+
+class PictureFinder:
+    """Looks beside the dataset's label folder: `Annotations/480p/dog` has its pictures in `JPEGImages/480p/dog`."""
+
+    def __init__(self, path: Path) -> None:
+        self._labels = enclosing(path, *LABEL_FOLDERS, *_RESULT_FOLDERS)
+        top = self._labels.parent if self._labels else path
+        self._pictures = child(top, *_PICTURE_FOLDERS)
+        self._export = None if self._labels else path
+
+    def find(self, folder: Path) -> Path | None:
+        base = self._labels or self._export
+        if base is None or not folder.is_relative_to(base):
+            return None
+        inner = folder.relative_to(base)
+        if self._pictures and (inner.parts or picture_files(self._pictures)):
+            return pictures_at(self._pictures / inner) or pictures_at(self._pictures / folder.name)
+        if inner.parts or not self._labels:
+            return None
+        videos = files_in(base.parent, VIDEO_SUFFIXES)
+        return videos[0] if len(videos) == 1 else base.parent if picture_files(base.parent) else None
+
+
+def dataset_root(path: Path) -> Path:
+    """The top of the dataset that `path` is part of, or else `path` itself."""
+    inside = enclosing(path, "jpegimages", "annotations", "annotations_unsupervised", "groundtruth", "ucm2")
+    return inside.parent if inside and path.is_dir() else path

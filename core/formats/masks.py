@@ -1,0 +1,181 @@
+"""Plain mask folders: an image per frame, for one video or in a subfolder per video, or a subfolder per object."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property, partial
+from pathlib import Path
+
+import msgspec
+
+from ..errors import InputError, size_text
+from ..files import files_in, folders_in, safe_name
+from ..frames import Frames, number_frames
+from ..labels.regions import Region
+from ..labels.runs import IGNORE, NO_ANSWER, LabelMap, Mask
+from ..labels.segmentation import Description, Segmentation
+from .dataset import SOLE_ANNOTATOR, Clip, Dataset, FilePerFrame, ReadOptions
+from .layout import LABEL_FOLDERS, PictureFinder, child
+from .mask_images import IGNORE_IN, MASK_SUFFIXES, MaskImage, MaskStyle, narrowest_encoding, write_mask
+from .sidecar import Encoding, VideoNotes, notes_for, numbered, video_name
+from .writer import ExportVideo, Writer
+
+
+def mask_files(folder: Path) -> list[Path]:
+    return files_in(folder, MASK_SUFFIXES)
+
+
+class MaskFolder(FilePerFrame):
+    def __init__(self, folder: Path, description: Description | None = None) -> None:
+        notes = notes_for(folder)
+        self.annotator, recorded = notes.sole() if notes else (None, None)
+        super().__init__(numbered(mask_files(folder), notes), recorded or description)
+        self._encoding = notes.encoding if notes else None
+        self._last: tuple[int, LabelMap] | None = None
+
+    @cached_property
+    def style(self) -> MaskStyle:
+        return MaskStyle(self._encoding) if self._encoding else MaskStyle.of(list(self.files.values()))
+
+    def labels(self, frame: int, level: int = 0) -> LabelMap:
+        last = self._last
+        if last is None or last[0] != frame:
+            last = self._last = frame, self.style.read(self.files[frame])
+        return last[1]
+
+    def is_binary(self) -> bool:
+        ends = (self.labels(frame).region_ids() for frame in {min(self.files), max(self.files)})
+        return all(ids.tolist() in ([], [1]) for ids in ends)
+
+
+class ObjectFolders(Segmentation):
+    """A folder of black and white masks per object. They may overlap."""
+
+    def __init__(self, folders: list[Path]) -> None:
+        by_number = all(folder.name.isdecimal() and 0 < int(folder.name) < IGNORE - 1 for folder in folders)
+        ids = [int(folder.name) for folder in folders] if by_number else range(1, len(folders) + 1)
+        self._objects = dict(zip(ids, map(MaskFolder, folders), strict=True))
+        self._numbers = {n: {name: frame for frame, name in each.frames.items()} for n, each in self._objects.items()}
+        self._frames = number_frames({name for names in self._numbers.values() for name in names})
+        self._folder = folders[0].parent
+        named = zip(ids, folders, strict=True)
+        regions = {n: msgspec.structs.replace(Region.plain(n), name=folder.name) for n, folder in named}
+        notes = notes_for(self._folder)
+        self.annotator, recorded = notes.sole() if notes else (None, None)
+        self._description = recorded or Description({} if by_number else regions)
+
+    @property
+    def frames(self) -> Frames:
+        return self._frames
+
+    @property
+    def description(self) -> Description:
+        return self._description
+
+    def _parts(self, frame: int) -> dict[int, Mask]:
+        parts: dict[int, Mask] = {}
+        for object_id in sorted(self._objects, key=lambda n: self.region(n).stack):
+            if (own := self._numbers[object_id].get(self._frames[frame])) is not None:
+                labels = self._objects[object_id].labels(own)
+                if parts and (shape := next(iter(parts.values())).shape) != labels.shape:
+                    sizes = f"is {size_text(labels.shape)}, but another object's mask is {size_text(shape)}"
+                    raise InputError(f"{self._objects[object_id].origin(own)}: {sizes}")
+                parts[object_id] = labels.mask(labels.region_ids().tolist())
+        return parts
+
+    def masks(self, frame: int, level: int = 0) -> dict[int, Mask]:
+        return {object_id: mask for object_id, mask in self._parts(frame).items() if mask}
+
+    def labels(self, frame: int, level: int = 0) -> LabelMap:
+        parts = self._parts(frame)
+        return LabelMap.from_masks(next(iter(parts.values())).shape, parts)
+
+    def origin(self, frame: int | None = None) -> str:
+        return str(self._folder if frame is None else self._folder / "*" / self._frames[frame])
+
+    def stamp(self) -> object | None:
+        return [folder.stamp() for folder in self._objects.values()], self._description
+
+
+def _mask_folders(folder: Path) -> list[Path]:
+    return [each for each in folders_in(folder) if mask_files(each)]
+
+
+def load_masks(folder: Path, description: Description | None = None) -> Mapping[str, Segmentation]:
+    """One video's folder: masks, or a subfolder per object, or a subfolder per annotator."""
+    if mask_files(folder):
+        masks = MaskFolder(folder, description)
+        return {masks.annotator or SOLE_ANNOTATOR: masks}
+    parts = {each.name: MaskFolder(each) for each in _mask_folders(folder)}
+    if all(part.is_binary() for part in parts.values()):
+        objects = ObjectFolders(_mask_folders(folder))
+        return {objects.annotator or SOLE_ANNOTATOR: objects}
+    return parts
+
+
+def _holds_objects(folder: Path) -> bool:
+    """Tells the objects `1`, `2` of one video from the videos `0001`, `0002` of a dataset."""
+    parts = _mask_folders(folder)
+    if not parts or not all(part.name.isdecimal() and not part.name.startswith("0") for part in parts):
+        return False
+    masks = [MaskFolder(part) for part in parts]
+    return all(mask.is_binary() and set(mask.frames.values()) & set(masks[0].frames.values()) for mask in masks)
+
+
+def _is_photographs(folder: Path) -> bool:
+    return MaskImage.read(min(mask_files(folder))).is_photograph()
+
+
+def read_mask_dataset(path: Path, labels: Path, format: str) -> Dataset | None:
+    """`labels` is one video's folder, or holds a folder per video."""
+    finder = PictureFinder(labels)
+    if mask_files(labels) or _holds_objects(labels):
+        if mask_files(labels) and not notes_for(labels) and _is_photographs(labels):
+            return None
+        name = labels.parent.name if labels.name.lower() in LABEL_FOLDERS else video_name(labels)
+        return Dataset.of(format, path, [Clip(name, finder.find(labels), partial(load_masks, labels))], single=True)
+    clips = []
+    for folder in folders_in(labels):
+        if inner := child(folder, *LABEL_FOLDERS):
+            if mask_files(inner) or _mask_folders(inner):
+                clips.append(Clip(folder.name, PictureFinder(inner).find(inner), partial(load_masks, inner)))
+        elif (folder.name != "frames" or notes_for(folder)) and (mask_files(folder) or _mask_folders(folder)):
+            if not clips and mask_files(folder) and not notes_for(folder) and _is_photographs(folder):
+                return None
+            clips.append(Clip(video_name(folder), finder.find(folder), partial(load_masks, folder)))
+    return Dataset.of(format, path, clips)
+
+
+def read(path: Path, options: ReadOptions) -> Dataset | None:
+    return read_mask_dataset(path, child(path, *LABEL_FOLDERS) or path, "masks")
+
+
+class _TooNarrow(Exception):
+    def __init__(self, encoding: Encoding) -> None:
+        self.encoding = encoding
+
+
+class MaskWriter(Writer):
+    def add(self, video: ExportVideo) -> VideoNotes:
+        return self.write_masks(video, self.make_folder(*([] if self.single else [video.folder_name])))
+
+    def write_masks(self, video: ExportVideo, folder: Path) -> VideoNotes:
+        notes = self.notes(video, folder)
+        notes.encoding = narrowest_encoding(max(video.sole.description.regions, default=0), video.name)
+        while True:  # most videos fit a palette, and reading every frame beforehand to be sure would double the time
+            try:
+                self.in_parallel(self._tasks(video.sole, folder, notes.encoding))
+                break
+            except _TooNarrow as wider:
+                notes.encoding = wider.encoding
+        if notes.encoding != "palette":
+            meaning = "id = 65536 R + 256 G + B, white" if notes.encoding == "rgb" else "65535"
+            self.remark(f'{video.name}: ids above 254 need {notes.encoding} PNGs ({meaning} = "ignore").')
+        return notes
+
+    def _tasks(self, segmentation: Segmentation, folder: Path, encoding: Encoding) -> Iterator[Callable[[], None]]:
+        for frame, name in segmentation.frames.items():
+            labels = segmentation.labels(frame)
+            if (largest := int(labels.region_ids().max(initial=0))) >= IGNORE_IN[encoding]:
+                raise _TooNarrow(narrowest_encoding(largest, segmentation.origin(frame)))
+            if NO_ANSWER in labels.values:
+                self.remark('Masks cannot say "no answer": those pixels became background.')
+            yield partial(write_mask, folder / f"{safe_name(name)}.png", labels, encoding)

@@ -1,0 +1,147 @@
+"""MOT text: a box a line, as `frame, id, left, top, width, height, confidence, class, ...`, all counted from 1."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+
+from ..errors import MAX_FRAMES, InputError, blame, check_count
+from ..files import files_in, folders_in, read_text
+from ..labels.tubes import Box, Tube
+from .dataset import Clip, Dataset, ReadOptions
+from .sidecar import notes_for, video_name
+
+SUFFIXES = (".txt", ".csv")
+MOT_CLASSES = dict(
+    enumerate(
+        [
+            *("pedestrian", "person on vehicle", "car", "bicycle", "motorbike", "non-motorised vehicle"),
+            *("static person", "distractor", "occluder", "occluder on the ground", "full occluder", "reflection"),
+        ],
+        1,
+    )
+)
+_HEADER_LINES = 5
+_SPLITS = ("train", "val", "test")
+
+
+def _fields(line: str) -> list[str]:
+    """Beside semicolons or tabs, a comma is a spreadsheet's decimal mark."""
+    if ";" in line or "\t" in line:
+        fields = re.split(r"[;\t]", line.replace(",", "."))
+    else:
+        fields = line.split(",") if "," in line else line.split()
+    return " ".join(field.strip().strip('"') or "-1" for field in fields).split() if any(map(str.strip, fields)) else []
+
+
+def _rows(path: Path) -> list[tuple[int, list[float]]]:
+    rows: list[tuple[int, list[float]]] = []
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        if not (fields := _fields(line)) or line.lstrip().startswith("#"):
+            continue
+        try:
+            values = [float(field) for field in fields[:10]]
+        except ValueError:
+            if not rows and number <= _HEADER_LINES and not fields[0].isdecimal():
+                continue
+            raise InputError(f"{path}: line {number} is not all numbers: {line[:60]!r}") from None
+        if len(values) < 6 or not all(map(math.isfinite, values)):
+            raise InputError(f"{path}: line {number} needs frame, id, left, top, width and height: {line[:60]!r}")
+        if values[0] < 0 or values[0] % 1 or values[1] % 1 or min(values[4:6]) < 0:
+            raise InputError(f"{path}: line {number} has a frame, id or size that cannot be: {line[:60]!r}")
+        check_count(int(values[0]), MAX_FRAMES, "frames", f"{path}: line {number}")
+        rows.append((number, values))
+    if not rows and read_text(path).strip():
+        raise InputError(f"{path}: holds no MOT rows (frame, id, left, top, width, height)")
+    return rows
+
+
+def load_tubes(path: Path) -> list[Tube]:
+    rows = _rows(path)
+    first_frame = min(1, int(min((values[0] for _, values in rows), default=1)))
+    is_truth = path.stem.lower() == "gt"
+    tracks: dict[int, dict[int, list[float]]] = defaultdict(dict)
+    for number, values in rows:
+        if is_truth and values[6:7] == [0]:  # flagged as not to be scored
+            continue
+        frame, track = int(values[0]) - first_frame, int(values[1]) if values[1] >= 0 else -number
+        if frame in tracks[track]:
+            raise InputError(f"{path}: line {number} gives id {track} a second box on frame {int(values[0])}")
+        tracks[track][frame] = values
+    notes = notes_for(path)
+    described = notes.sole()[1] if notes else None
+    names = _class_names(path) or (MOT_CLASSES if is_truth else {})
+    tubes = []
+    for track, by_frame in tracks.items():
+        boxes = {frame: Box(row[2] - 1, row[3] - 1, row[4], row[5]) for frame, row in sorted(by_frame.items())}
+        scores = [row[6] for row in by_frame.values() if len(row) > 6 and row[6] != -1]
+        category = _category(by_frame[min(by_frame)], names)
+        if described and track in described.regions:
+            category = described.regions[track].category
+        tubes.append(Tube(track, boxes, category, fmean(scores) if scores and not is_truth else None))
+    return sorted(tubes, key=lambda tube: (tube.id < 0, abs(tube.id)))
+
+
+def _category(row: list[float], names: dict[int, str]) -> str:
+    """In rows of ten, the eighth field is a world coordinate unless the last two are unused."""
+    if len(row) < 8 or row[7] < 0 or row[7] % 1 or (len(row) == 10 and row[9] != -1):
+        return ""
+    return names.get(int(row[7]), f"class {int(row[7])}")
+
+
+def _class_files(path: Path) -> list[Path]:
+    """A class name a line, from class 1: ours beside each file, or CVAT's."""
+    return [path.with_suffix(".classes"), path.with_name("labels.txt")]
+
+
+def _class_names(path: Path) -> dict[int, str]:
+    file = next(filter(Path.is_file, _class_files(path)), None)
+    return dict(enumerate(read_text(file).splitlines(), 1)) if file else {}
+
+
+def write_tubes(path: Path, tubes: Sequence[Tube]) -> None:
+    """Frames count from 0 by position, as `load_tubes` gives them."""
+    classes = {name: n for n, name in enumerate(sorted({tube.category for tube in tubes} - {""}), 1)}
+    rows = [
+        (frame + 1, max(tube.id, -1), box.left + 1, box.top + 1, box.width, box.height, score, category, -1, -1)
+        for tube in tubes
+        for score, category in [(-1 if tube.score is None else tube.score, classes.get(tube.category, -1))]
+        for frame, box in tube.boxes.items()
+    ]
+    with blame(path):
+        path.write_text("".join(",".join(f"{value:.10g}" for value in row) + "\n" for row in sorted(rows)))
+        if classes:
+            lines = (" ".join(name.splitlines()) + "\n" for name in classes)
+            _class_files(path)[0].write_text("".join(lines), encoding="utf-8")
+
+
+def _sequence(folder: Path) -> Clip | None:
+    boxes = next((path for name in ("gt/gt.txt", "det/det.txt") if (path := folder / name).is_file()), None)
+    pictures = folder / "img1"
+    return boxes and Clip(folder.name, pictures if pictures.is_dir() else None, tubes=partial(load_tubes, boxes))
+
+
+def _looks_like_boxes(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(re.search(rb"(?m)^\W*(-?[\d.]+[\s,;\"]+){5}[\d.]", file.read(4096))) or not path.stat().st_size
+
+
+def read(path: Path, options: ReadOptions) -> Dataset | None:
+    if path.is_file():
+        name = path.parent.parent.name if path.stem in ("gt", "det") else path.stem
+        clip = Clip(name, tubes=partial(load_tubes, path))
+        return Dataset.of("mot", path, [clip], single=True) if path.suffix.lower() in SUFFIXES else None
+    if clip_of_folder := _sequence(path):
+        return Dataset.of("mot", path, [clip_of_folder], single=True)
+    folders = [each for folder in folders_in(path) for each in (folders_in(folder) if folder.name in _SPLITS else [folder])]
+    return Dataset.of("mot", path, filter(None, map(_sequence, folders)))
+
+
+def read_results(path: Path, options: ReadOptions) -> Dataset | None:
+    """A folder with a text file per video, as trackers write."""
+    files = sorted(filter(_looks_like_boxes, files_in(path, SUFFIXES)))
+    clips = [Clip(video_name(file) if notes_for(file) else file.stem, tubes=partial(load_tubes, file)) for file in files]
+    return Dataset.of("mot", path, clips, single=len(clips) == 1)

@@ -1,0 +1,96 @@
+"""`attributes.json`: what an export knows and its format has no place for."""
+
+from collections.abc import Collection
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from ..errors import InputError
+from ..files import read_json
+from ..frames import number_files
+from ..labels.regions import Camera, Region
+from ..labels.segmentation import Description
+
+FILE_NAME = "attributes.json"
+VERSION = 1
+_LEVELS_ABOVE = 4
+
+Encoding = Literal["palette", "16-bit", "rgb"]
+
+
+class AnnotatorNotes(msgspec.Struct, frozen=True):
+    regions: list[Region] = []
+    camera: Camera | None = None
+    unreviewed: dict[int, list[int]] = {}
+
+    @classmethod
+    def of(cls, description: Description) -> "AnnotatorNotes":
+        return cls([description.regions[n] for n in sorted(description.regions)], description.camera, description.unreviewed)
+
+    def description(self) -> Description:
+        return Description({region.id: region for region in self.regions}, self.camera, self.unreviewed)
+
+
+class VideoNotes(msgspec.Struct, omit_defaults=True):
+    name: str
+    location: str
+    """The folder or file with the video's labels, from the export's top."""
+    annotators: dict[str, AnnotatorNotes] = {}
+    frames: dict[int, str] = {}
+    encoding: Encoding | None = None
+    background_id: int | None = None
+    """The spare id that stands for the background where 0 means "no answer"."""
+
+    def sole(self) -> tuple[str | None, Description | None]:
+        return next(((name, notes.description()) for name, notes in self.annotators.items()), (None, None))
+
+
+class Sidecar(msgspec.Struct):
+    tubelab_export: int = 0
+    format: str = ""
+    videos: list[VideoNotes] = []
+    files: list[str] = []
+
+
+@lru_cache(maxsize=4)
+def _load(path: Path, modified: int) -> tuple[Sidecar, dict[str, VideoNotes]] | None:
+    if b'"tubelab_export"' not in path.read_bytes():  # somebody else's file of the same name
+        return None
+    sidecar = read_json(path, Sidecar)
+    if sidecar.tubelab_export > VERSION:
+        raise InputError(f"{path}: was written by a newer Tubelab")
+    return sidecar, {video.location: video for video in sidecar.videos}
+
+
+def _loaded(folder: Path) -> tuple[Sidecar, dict[str, VideoNotes]] | None:
+    path = folder / FILE_NAME
+    return _load(path, path.stat().st_mtime_ns) if path.is_file() else None
+
+
+def read_sidecar(folder: Path) -> Sidecar | None:
+    loaded = _loaded(folder)
+    return loaded[0] if loaded else None
+
+
+def notes_for(location: Path) -> VideoNotes | None:
+    """The notes on the labels at `location`, if that is part of an export."""
+    for top in [location, *location.parents][: _LEVELS_ABOVE + 1]:
+        if loaded := _loaded(top):
+            return loaded[1].get(location.relative_to(top).as_posix())
+    return None
+
+
+def video_name(location: Path) -> str:
+    notes = notes_for(location)
+    return notes.name if notes else location.name
+
+
+def numbered(paths: Collection[Path], notes: VideoNotes | None) -> dict[int, Path]:
+    """Files by frame number: the recorded numbers, unless files have been added since."""
+    recorded = {name: number for number, name in notes.frames.items()} if notes else {}
+    files = number_files(paths)
+    if all(path.stem in recorded for path in paths):
+        return dict(sorted((recorded[path.stem], path) for path in paths))
+    return files

@@ -1,0 +1,78 @@
+"""Every format, in the order in which a path is tried against them."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+
+from ..errors import InputError, listing
+from ..files import folders_in
+from .dataset import Dataset, ReadOptions
+from .writer import Writer
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    title: str
+    reader: str | None
+    """`module:function`, imported when first needed. The function returns None for a path of another format."""
+    writer: str | None = None
+    metrics: tuple[str, ...] = ("bpr", "vpr", "iou")
+    """What `evaluate` computes by default against truth in this format."""
+    annotators: bool = False
+    """Whether a file holds several."""
+    levels: bool = False
+    fallback_reader: str | None = None
+    """A less choosy reader, for when the user names the format."""
+
+    def read(self, path: Path, options: ReadOptions, *, named: bool = False) -> Dataset | None:
+        for reader in filter(None, (self.reader, self.fallback_reader if named else None)):
+            read: Callable[[Path, ReadOptions], Dataset | None] = resolve_name(f"{__package__}.{reader}")
+            if dataset := read(path, options):
+                return dataset
+        return None
+
+    def writer_class(self) -> type[Writer]:
+        writer: type[Writer] = resolve_name(f"{__package__}.{self.writer}")
+        return writer
+
+
+FORMATS = {
+    each.name: each
+    for each in [
+        Format("vsb100", "VSB100 and BSDS", "vsb100:read", "vsb100:Vsb100Writer", ("bpr", "vpr", "length"), True, True),
+        Format("fbms", "FBMS", "fbms:read", None, ("fbms",)),
+        Format("mot", "MOT", "mot:read", None, ("box-iou",), fallback_reader="mot:read_results"),
+        Format("davis", "DAVIS", "davis:read", "davis:DavisWriter", ("jf",)),
+        Format("segtrack", "SegTrack", "segtrack:read", None, ("iou",)),
+        Format("boundaries", "Boundary strengths", "soft_maps:read", fallback_reader="soft_maps:read_any"),
+        Format("masks", "Mask folder", "masks:read", "masks:MaskWriter"),
+        Format("video", "Video or frames", "pictures:read"),
+    ]
+}
+WRITABLE = [name for name, each in FORMATS.items() if each.writer]
+
+
+def find_format(name: str, *, to_write: bool = False) -> Format:
+    choices = WRITABLE if to_write else list(FORMATS)
+    if name not in choices:
+        raise InputError(f"there is no format {name!r} to {'write' if to_write else 'read'}; choose from {listing(choices, 30)}")
+    return FORMATS[name]
+
+
+def read_dataset(path: Path, options: ReadOptions | None = None, format: str | None = None) -> Dataset:
+    """Recognises the format from the content, unless it is named."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder")
+    path, options = path.resolve(), options or ReadOptions()
+    for candidate in [find_format(format)] if format else FORMATS.values():
+        if dataset := candidate.read(path, options, named=format is not None):
+            return dataset
+    if format is None and (boxes := FORMATS["mot"].read(path, options, named=True)):
+        return boxes
+    if len(inner := folders_in(path)) == 1 and not inner[0].is_symlink():  # as an archive unpacks
+        with suppress(InputError):
+            return read_dataset(inner[0], options, format)
+    raise InputError(f"{path}: holds nothing that can be read as {format or 'a video, masks or a dataset'}")

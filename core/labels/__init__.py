@@ -1,0 +1,1 @@
+"""Label maps, regions, tubes, annotations and the edits that change them."""

@@ -1,0 +1,233 @@
+"""One annotator's work on one video: a mask per region and frame, and all that describes them.
+
+The work is a set of items, each under a `Key`. `Annotation.apply` is the only way to change it, so saving, undo and
+the live scorer need to understand nothing but "this key now has this value".
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+import numpy as np
+
+from ..arrays import Shape
+from .regions import Camera, Region
+from .runs import IGNORE, LabelMap, Mask
+from .tubes import Tube
+
+State = Literal["drawn", "propagated", "accepted"]
+Kind = Literal["mask", "region", "done", "video", "tube", "comment"]
+
+_FLAT_MAPS_KEPT = 64
+
+
+class Entry(msgspec.Struct, frozen=True, gc=False):
+    """A region on one frame. Without pixels it says "absent here"."""
+
+    packed: bytes = b""
+    state: State = "drawn"
+    confidence: float | None = None
+
+
+class VideoFacts(msgspec.Struct, frozen=True):
+    camera: Camera | None = None
+    status: Literal["to do", "in progress", "done", "reviewed"] | None = None
+
+
+class Comment(msgspec.Struct, frozen=True):
+    frame: int
+    x: float
+    y: float
+    text: str
+    written: str
+    reply_to: tuple[str, int] | None = None
+    """The annotator and the id of the comment that this one answers."""
+    resolved: bool = False
+
+
+class Key(NamedTuple):
+    kind: Kind
+    frame: int = 0
+    id: int = 0
+
+
+Item = Entry | Region | bool | VideoFacts | Tube | Comment
+Changes = Mapping[Key, Item | None]
+"""New values by key; None removes the item."""
+
+ITEM_TYPES: dict[Kind, type[Item]] = {
+    "mask": Entry,
+    "region": Region,
+    "done": bool,
+    "video": VideoFacts,
+    "tube": Tube,
+    "comment": Comment,
+}
+
+
+class FrameStates(NamedTuple):
+    """The labelled frames, each in one list, in order."""
+
+    finished: list[int]
+    partial: list[int]
+    unreviewed: list[int]
+
+
+class Annotation:
+    def __init__(self, shape: Shape, items: Changes | None = None) -> None:
+        self.shape = shape
+        self.entries: dict[int, dict[int, Entry]] = {}
+        """By frame, then by region. The ignore brush paints the region `IGNORE`, which lies on top."""
+        self.regions: dict[int, Region] = {}
+        self.tubes: dict[int, Tube] = {}
+        self.comments: dict[int, Comment] = {}
+        self.done: dict[int, bool] = {}
+        self._facts: dict[int, VideoFacts] = {}
+        self._frames_of: dict[int, set[int]] = {}
+        self._lifetimes: dict[int, tuple[int, int]] = {}
+        self._with_propagated: set[int] = set()
+        self._flat: dict[int, LabelMap] = {}
+        self._states: FrameStates | None = None
+        self.apply(items or {})
+
+    def __reduce__(self) -> tuple[type["Annotation"], tuple[Shape, Changes]]:
+        return Annotation, (self.shape, dict(self.items()))
+
+    def copy(self) -> "Annotation":
+        twin = Annotation(self.shape)
+        for name, value in vars(self).items():
+            setattr(twin, name, value.copy() if isinstance(value, dict | set) else value)
+        twin.entries = {frame: entries.copy() for frame, entries in self.entries.items()}
+        twin._frames_of = {region: frames.copy() for region, frames in self._frames_of.items()}
+        return twin
+
+    @property
+    def facts(self) -> VideoFacts:
+        return self._facts.get(0, VideoFacts())
+
+    def _tables(self) -> dict[Kind, dict[int, Any]]:
+        return {
+            "region": self.regions,
+            "done": self.done,
+            "video": self._facts,
+            "tube": self.tubes,
+            "comment": self.comments,
+        }
+
+    def get(self, key: Key) -> Item | None:
+        if key.kind == "mask":
+            return self.entry(key.frame, key.id)
+        return self._tables()[key.kind].get(key.frame if key.kind == "done" else key.id)
+
+    def items(self) -> Iterator[tuple[Key, Item]]:
+        for kind, table in self._tables().items():
+            yield from ((Key(kind, n) if kind == "done" else Key(kind, 0, n), item) for n, item in table.items())
+        for frame, entries in self.entries.items():
+            yield from ((Key("mask", frame, region), entry) for region, entry in entries.items())
+
+    def apply(self, changes: Changes) -> set[int]:
+        """Returns the frames whose label map may have changed."""
+        touched: set[int] = set()
+        tables = self._tables()
+        for key, item in changes.items():
+            if key.kind == "mask":
+                self._set_entry(key.frame, key.id, item if isinstance(item, Entry) else None)
+                touched.add(key.frame)
+                continue
+            if isinstance(item, Region) and key.id in self.regions and self.regions[key.id].stack != item.stack:
+                touched |= self.frames_of(key.id)
+            place = key.frame if key.kind == "done" else key.id
+            if item is None:
+                tables[key.kind].pop(place, None)
+            else:
+                tables[key.kind][place] = item
+        for frame in touched:
+            self._flat.pop(frame, None)
+            self._with_propagated.discard(frame)
+            if self.unreviewed_regions(frame):
+                self._with_propagated.add(frame)
+        self._states = None
+        return touched
+
+    def _set_entry(self, frame: int, region: int, entry: Entry | None) -> None:
+        entries, frames = self.entries.setdefault(frame, {}), self._frames_of.setdefault(region, set())
+        if (entry is None) == (frame in frames):
+            self._lifetimes.pop(region, None)
+        if entry is not None:
+            entries[region] = entry
+            frames.add(frame)
+            return
+        entries.pop(region, None)
+        frames.discard(frame)
+        if not entries:
+            del self.entries[frame]
+        if not frames:
+            del self._frames_of[region]
+
+    def entry(self, frame: int, region: int) -> Entry | None:
+        return self.entries.get(frame, {}).get(region)
+
+    def frames_of(self, region: int) -> set[int]:
+        return self._frames_of.get(region, set())
+
+    def height(self, region: int) -> tuple[float, int]:
+        """Sorts regions from the bottom of the stack to its top."""
+        return (self.regions[region].stack if region in self.regions else np.inf), region
+
+    def stacked(self) -> list[Region]:
+        return [self.regions[region] for region in sorted(self.regions, key=self.height)]
+
+    def mask(self, frame: int, region: int) -> Mask:
+        entry = self.entry(frame, region)
+        return Mask.unpack(self.shape, entry.packed if entry else b"")
+
+    def masks(self, frame: int) -> dict[int, Mask]:
+        """The frame's masks, lowest first."""
+        present = [region for region, entry in self.entries.get(frame, {}).items() if entry.packed]
+        return {region: self.mask(frame, region) for region in sorted(present, key=self.height)}
+
+    def labels(self, frame: int) -> LabelMap:
+        if frame not in self._flat:
+            if len(self._flat) >= _FLAT_MAPS_KEPT:
+                del self._flat[next(iter(self._flat))]
+            self._flat[frame] = LabelMap.from_masks(self.shape, self.masks(frame))
+        return self._flat[frame]
+
+    def is_labelled(self, frame: int) -> bool:
+        return frame in self.entries or frame in self.done
+
+    def labelled_frames(self) -> list[int]:
+        return sorted(self.entries.keys() | self.done.keys())
+
+    def unreviewed_regions(self, frame: int) -> list[int]:
+        return sorted(region for region, entry in self.entries.get(frame, {}).items() if entry.state == "propagated")
+
+    def lifetimes(self) -> dict[int, tuple[int, int]]:
+        """Each region's first and last frame with an entry."""
+        for region in self._frames_of.keys() - self._lifetimes.keys() - {IGNORE}:
+            self._lifetimes[region] = min(self._frames_of[region]), max(self._frames_of[region])
+        return self._lifetimes
+
+    def missing_regions(self, frame: int) -> list[int]:
+        """Regions with entries before and after the frame, but none on it."""
+        if frame in self.done:
+            return []
+        entries = self.entries.get(frame, {})
+        lifetimes = self.lifetimes().items()
+        return sorted(region for region, (first, last) in lifetimes if first < frame < last and region not in entries)
+
+    def frame_states(self) -> FrameStates:
+        if self._states is None:
+            frames = self.labelled_frames()
+            firsts, lasts = np.sort(np.array(list(self.lifetimes().values()), np.int64).reshape(-1, 2), axis=0).T
+            alive = np.searchsorted(firsts, frames, side="right") - np.searchsorted(lasts, frames, side="left")
+            self._states = FrameStates([], [], [])
+            for frame, expected in zip(frames, alive.tolist(), strict=True):
+                entries = self.entries.get(frame, {})
+                if frame not in self.done and len(entries) - (IGNORE in entries) < expected:
+                    self._states.partial.append(frame)
+                elif frame in self._with_propagated:
+                    self._states.unreviewed.append(frame)
+                else:
+                    self._states.finished.append(frame)
+        return self._states

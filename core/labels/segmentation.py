@@ -1,0 +1,128 @@
+"""The one kind of thing that can be shown, scored and exported."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import msgspec
+from numpy.typing import ArrayLike
+
+from ..arrays import Shape
+from ..frames import Frames, numbered_name
+from .regions import Camera, Region
+from .runs import NO_ANSWER, LabelMap, Mask
+
+
+class Description(msgspec.Struct, frozen=True):
+    """What is known of a segmentation besides its pixels."""
+
+    regions: dict[int, Region] = {}
+    camera: Camera | None = None
+    unreviewed: dict[int, list[int]] = {}
+    """Per frame, the regions whose mask was propagated and that nobody has accepted."""
+
+
+class Boundaries(NamedTuple):
+    pixels: Mask
+    thinned: bool
+
+
+class Segmentation(ABC):
+    """A label map for some or all frames of a video, at one or more levels. Instances can be pickled."""
+
+    @property
+    @abstractmethod
+    def frames(self) -> Frames: ...
+
+    @abstractmethod
+    def labels(self, frame: int, level: int = 0) -> LabelMap:
+        """`level` counts from 0."""
+
+    @abstractmethod
+    def origin(self, frame: int | None = None) -> str:
+        """Where it comes from, for messages."""
+
+    @property
+    def levels(self) -> Sequence[float]:
+        """What each level is called: 1, 2, 3 ... or a threshold."""
+        return (1,)
+
+    @property
+    def has_regions(self) -> bool:
+        """False for boundary strengths, which only BPR can score."""
+        return True
+
+    @property
+    def timeline(self) -> Frames:
+        """All of the video's frames, as far as they are known here."""
+        return self.frames
+
+    @property
+    def is_annotation(self) -> bool:
+        """An annotator may skip frames that others labelled; an algorithm may not."""
+        return False
+
+    @property
+    def description(self) -> Description:
+        return Description()
+
+    def boundaries(self, frame: int, level: int = 0) -> Boundaries | None:
+        """Boundaries that the file gives, and that count in place of those of the labels."""
+        return None
+
+    def weights(self, frame: int) -> LabelMap | None:
+        """How much each pixel counts in the FBMS measures, from 0 to 255."""
+        return None
+
+    def masks(self, frame: int, level: int = 0) -> dict[int, Mask]:
+        """A mask per region, lowest first. They may overlap."""
+        masks = self.labels(frame, level).masks()
+        masks.pop(NO_ANSWER, None)
+        return masks
+
+    def shape(self, frame: int) -> Shape:
+        given = None if self.has_regions else self.boundaries(frame)
+        return given.pixels.shape if given else self.labels(frame).shape
+
+    def fitted(self, shape: Shape) -> "Segmentation":
+        """Formats that do not store the picture's size learn it here."""
+        return self
+
+    def region(self, region_id: int) -> Region:
+        return self.description.regions.get(region_id) or Region.plain(region_id)
+
+    def stamp(self) -> object | None:
+        """Changes whenever the content does; None where that cannot be told without reading it all."""
+        return None
+
+
+class InMemory(Segmentation):
+    def __init__(
+        self, maps: Mapping[int, Sequence[LabelMap]], name: str = "arrays", description: Description | None = None
+    ) -> None:
+        self._maps = dict(sorted(maps.items()))
+        self._frames = {frame: numbered_name(frame) for frame in self._maps}
+        self._name = name
+        self._description = description or Description()
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[int, ArrayLike], name: str = "arrays") -> "InMemory":
+        return cls({frame: [LabelMap.from_array(array)] for frame, array in arrays.items()}, name)
+
+    @property
+    def frames(self) -> Frames:
+        return self._frames
+
+    @property
+    def levels(self) -> Sequence[float]:
+        return range(1, len(next(iter(self._maps.values()), [None])) + 1)
+
+    @property
+    def description(self) -> Description:
+        return self._description
+
+    def labels(self, frame: int, level: int = 0) -> LabelMap:
+        return self._maps[frame][level]
+
+    def origin(self, frame: int | None = None) -> str:
+        return self._name

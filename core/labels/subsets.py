@@ -1,0 +1,98 @@
+"""The benchmark's subtasks, derived from the attributes that annotators set."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..errors import InputError, listing
+from .regions import MOTION, RIGIDITY, Region
+from .runs import BACKGROUND, IGNORE, LabelMap, Mask
+from .segmentation import Boundaries, Segmentation
+from .views import View
+
+REGION_SUBSETS = {
+    "motion": {MOTION: "moving"},
+    "static": {MOTION: "static"},
+    "non-rigid": {MOTION: "moving", RIGIDITY: "non-rigid"},
+    "rigid": {MOTION: "moving", RIGIDITY: "rigid"},
+}
+CAMERA_SUBSETS = {"moving-camera": "moving", "static-camera": "static"}
+SUBSETS = (*REGION_SUBSETS, *CAMERA_SUBSETS)
+
+
+class UnsetAttributes(InputError):
+    def __init__(self, subset: str, unset: list[str]) -> None:
+        super().__init__(subset, unset)
+        self.subset, self.unset = subset, unset
+
+    def __str__(self) -> str:
+        return f"the {self.subset} subset needs attributes that are unset: {listing(self.unset, 20)}"
+
+
+def _first_mismatch(region: Region, frame: int, subset: str) -> str | None:
+    wanted = REGION_SUBSETS[subset].items()
+    return next((attribute for attribute, value in wanted if region.value(attribute, frame) != value), None)
+
+
+class RegionSubset(View):
+    """The regions of a subtask. All others merge into the background."""
+
+    def __init__(self, base: Segmentation, subset: str) -> None:
+        super().__init__(base)
+        self.subset = subset
+
+    def members(self, frame: int) -> list[int]:
+        present = self.base.labels(frame).region_ids().tolist()
+        return [region for region in present if not _first_mismatch(self.base.region(region), frame, self.subset)]
+
+    def unset(self, frame: int) -> list[str]:
+        """What keeps the regions on this frame from being sorted."""
+        return [
+            f"{attribute} of {region.name} (id {region.id})"
+            for region in map(self.base.region, self.base.labels(frame).region_ids().tolist())
+            if (attribute := _first_mismatch(region, frame, self.subset)) and region.value(attribute, frame) is None
+        ]
+
+    def labels(self, frame: int, level: int = 0) -> LabelMap:
+        labels = self.base.labels(frame)
+        kept = np.isin(labels.values, [*self.members(frame), IGNORE])
+        return labels.with_values(np.where(kept, labels.values, BACKGROUND))
+
+    def masks(self, frame: int, level: int = 0) -> dict[int, Mask]:
+        return Segmentation.masks(self, frame)
+
+    def boundaries(self, frame: int, level: int = 0) -> Boundaries | None:
+        return None
+
+    def stamp(self) -> object | None:
+        stamp = self.base.stamp()
+        return stamp and (stamp, self.subset, self.description)
+
+
+def camera_matches(video: str, truths: Mapping[str, Segmentation], subset: str) -> bool:
+    """Whether most annotators who set the camera's motion chose the subset's."""
+    votes = [truth.description.camera for truth in truths.values() if truth.description.camera]
+    if not votes:
+        raise UnsetAttributes(subset, [f"camera of {video}"])
+    in_favour = votes.count(CAMERA_SUBSETS[subset])  # type: ignore[arg-type]
+    if 2 * in_favour == len(votes):
+        raise UnsetAttributes(subset, [f"camera of {video} (its annotators are split evenly)"])
+    return 2 * in_favour > len(votes)
+
+
+def restrict(video: str, truths: Mapping[str, Segmentation], subset: str) -> dict[str, Segmentation]:
+    """The video's truth for a subtask: empty if the video has no part in it."""
+    if subset in CAMERA_SUBSETS:
+        return dict(truths) if camera_matches(video, truths, subset) else {}
+    if subset not in REGION_SUBSETS:
+        raise InputError(f"there is no subset {subset!r}; choose from {listing(SUBSETS)}")
+    views = {name: RegionSubset(truth, subset) for name, truth in truths.items()}
+    unset: dict[str, None] = {}
+    takes_part = False
+    for name, view in views.items():
+        for frame in view.frames:
+            unset |= dict.fromkeys(f"{video}/{name}: {what}" for what in view.unset(frame))
+            takes_part = takes_part or bool(view.members(frame))
+    if unset:
+        raise UnsetAttributes(subset, list(unset))
+    return dict(views) if takes_part else {}

@@ -1,0 +1,57 @@
+"""Object tubes: a box per frame."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from .runs import IGNORE
+from .segmentation import Segmentation
+
+
+class Box(NamedTuple):
+    """In pixels from 0: the box (0, 0, 1, 1) covers exactly the first pixel."""
+
+    left: float
+    top: float
+    width: float
+    height: float
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return self.left + self.width / 2, self.top + self.height / 2
+
+
+class Tube(msgspec.Struct, frozen=True):
+    id: int
+    """Negative for a detection that belongs to no track."""
+    boxes: dict[int, Box]
+    category: str = msgspec.field(default="", name="class")
+    score: float | None = None
+    interpolated: frozenset[int] = frozenset()
+    """Frames whose box was filled in between others."""
+
+    def renumbered(self, numbers: dict[int, int]) -> "Tube":
+        """With each frame's number replaced, and without the frames that `numbers` lacks."""
+        boxes = {numbers[frame]: box for frame, box in self.boxes.items() if frame in numbers}
+        interpolated = frozenset(numbers[frame] for frame in self.interpolated if frame in numbers)
+        return msgspec.structs.replace(self, boxes=boxes, interpolated=interpolated)
+
+
+def place_tubes(tubes: Sequence[Tube], timeline: Sequence[int]) -> list[Tube]:
+    """Files count a tube's frames by position from 0; this gives them the video's own frame numbers."""
+    last = max((max(tube.boxes) for tube in tubes if tube.boxes), default=0)
+    # A timeline with too few frames has gaps, such as a dataset that ships only its annotated pictures.
+    numbers = timeline if last < len(timeline) else range(timeline[0], timeline[0] + last + 1)
+    by_position = dict(enumerate(numbers))
+    return [tube.renumbered(by_position) for tube in tubes]
+
+
+def spanned_tubes(segmentation: Segmentation) -> list[Tube]:
+    """A tube around each region."""
+    boxes: dict[int, dict[int, Box]] = {}
+    for frame in segmentation.frames:
+        for region, mask in segmentation.masks(frame).items():
+            if region != IGNORE:
+                boxes.setdefault(region, {})[frame] = Box(*mask.box())
+    return [Tube(region, boxes[region], segmentation.region(region).category) for region in sorted(boxes)]

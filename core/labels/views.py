@@ -1,0 +1,175 @@
+"""Segmentations that present another one differently."""
+
+import copy
+from collections.abc import Mapping, Sequence
+
+import msgspec
+
+from ..arrays import Shape
+from ..errors import InputError, size_text
+from ..frames import Frames, fill_names
+from .runs import LabelMap, Mask
+from .segmentation import Boundaries, Description, Segmentation
+
+
+class View(Segmentation):
+    """Passes everything through. Subclasses override what they change."""
+
+    def __init__(self, base: Segmentation) -> None:
+        self.base = base
+
+    def _own(self, frame: int) -> int:
+        return frame
+
+    @property
+    def frames(self) -> Frames:
+        return self.base.frames
+
+    @property
+    def levels(self) -> Sequence[float]:
+        return self.base.levels
+
+    @property
+    def has_regions(self) -> bool:
+        return self.base.has_regions
+
+    @property
+    def timeline(self) -> Frames:
+        return self.base.timeline
+
+    @property
+    def is_annotation(self) -> bool:
+        return self.base.is_annotation
+
+    @property
+    def description(self) -> Description:
+        return self.base.description
+
+    def labels(self, frame: int, level: int = 0) -> LabelMap:
+        return self.base.labels(self._own(frame), level)
+
+    def masks(self, frame: int, level: int = 0) -> dict[int, Mask]:
+        return self.base.masks(self._own(frame), level)
+
+    def boundaries(self, frame: int, level: int = 0) -> Boundaries | None:
+        return self.base.boundaries(self._own(frame), level)
+
+    def weights(self, frame: int) -> LabelMap | None:
+        return self.base.weights(self._own(frame))
+
+    def fitted(self, shape: Shape) -> Segmentation:
+        twin = copy.copy(self)
+        twin.base = self.base.fitted(shape)
+        return twin
+
+    def origin(self, frame: int | None = None) -> str:
+        return self.base.origin(None if frame is None else self._own(frame))
+
+
+class Renumbered(View):
+    """Some or all frames of `base`, under the numbers and names that they have in `reference`."""
+
+    def __init__(self, base: Segmentation, numbers: Mapping[int, int], reference: Frames) -> None:
+        super().__init__(base)
+        self._old = {new: old for old, new in numbers.items()}
+        self._timeline = fill_names(reference or base.frames, self._old)
+        self._frames = {frame: self._timeline[frame] for frame in sorted(self._old)}
+        described = base.description
+        shift = next((new - old for old, new in numbers.items()), 0)
+        regions = {
+            region_id: msgspec.structs.replace(
+                region,
+                spans=tuple(
+                    msgspec.structs.replace(span, first=span.first + shift, last=span.last + shift)
+                    for span in region.spans
+                ),
+            )
+            for region_id, region in described.regions.items()
+        }
+        unreviewed = {numbers[frame]: ids for frame, ids in described.unreviewed.items() if frame in numbers}
+        self._description = Description(regions, described.camera, unreviewed)
+
+    def _own(self, frame: int) -> int:
+        return self._old[frame]
+
+    @property
+    def frames(self) -> Frames:
+        return self._frames
+
+    @property
+    def timeline(self) -> Frames:
+        return self._timeline
+
+    @property
+    def description(self) -> Description:
+        return self._description
+
+    def stamp(self) -> object | None:
+        stamp = self.base.stamp()
+        return stamp and (stamp, self._old)
+
+
+class OneLevel(View):
+    def __init__(self, base: Segmentation, level: int) -> None:
+        super().__init__(base)
+        if not 0 <= level < len(base.levels):
+            raise InputError(f"{base.origin()}: has levels 1 to {len(base.levels)}, not {level + 1}")
+        self._level = level
+
+    @property
+    def levels(self) -> Sequence[float]:
+        return (1,)
+
+    def labels(self, frame: int, level: int = 0) -> LabelMap:
+        return self.base.labels(frame, self._level)
+
+    def masks(self, frame: int, level: int = 0) -> dict[int, Mask]:
+        return self.base.masks(frame, self._level)
+
+    def boundaries(self, frame: int, level: int = 0) -> Boundaries | None:
+        return self.base.boundaries(frame, self._level)
+
+    def stamp(self) -> object | None:
+        stamp = self.base.stamp()
+        return stamp and (stamp, self._level)
+
+
+class Sized(View):
+    """Holds every frame of `base` to one shape: by resizing, or else by refusing."""
+
+    def __init__(self, base: Segmentation, shape: Shape, *, resize: bool, against: str) -> None:
+        super().__init__(base.fitted(shape))
+        self._shape, self._resize, self._against = shape, resize, against
+
+    def _differs(self, shape: Shape, frame: int) -> bool:
+        if shape != self._shape and not self._resize:
+            sizes = f"is {size_text(shape)}, but {self._against} is {size_text(self._shape)}"
+            raise InputError(f"{self.origin(frame)}: {sizes}")
+        return shape != self._shape
+
+    def labels(self, frame: int, level: int = 0) -> LabelMap:
+        labels = self.base.labels(frame, level)
+        return labels.resized(self._shape) if self._differs(labels.shape, frame) else labels
+
+    def masks(self, frame: int, level: int = 0) -> dict[int, Mask]:
+        if self._differs(self.base.shape(frame), frame):
+            return Segmentation.masks(self, frame, level)
+        return self.base.masks(frame, level)
+
+    def boundaries(self, frame: int, level: int = 0) -> Boundaries | None:
+        given = self.base.boundaries(frame, level)
+        if given is None or not self._differs(given.pixels.shape, frame):
+            return given
+        return None if self.has_regions else Boundaries(_resized_lines(given.pixels, self._shape), thinned=False)
+
+    def stamp(self) -> object | None:
+        stamp = self.base.stamp()
+        return stamp and (stamp, self._shape, self._resize)
+
+
+def _resized_lines(lines: Mask, shape: Shape) -> Mask:
+    """Sampling alone would break thin lines when shrinking, so each line pixel also marks where it lands."""
+    dense = lines.to_labels().resized(shape).to_array("u1")
+    rows, columns = divmod(lines.positions().astype("i8"), lines.shape[1])
+    dense[rows * shape[0] // lines.shape[0], columns * shape[1] // lines.shape[1]] = 1
+    return Mask.from_array(dense)

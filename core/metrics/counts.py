@@ -1,0 +1,40 @@
+"""The four counts behind a precision and a recall."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+
+def ratio(part: float, whole: float) -> float | None:
+    return part / whole if whole else None
+
+
+def f_measure(precision: float, recall: float) -> float:
+    return 2 * precision * recall / (precision + recall) if precision + recall else 0.0
+
+
+class Counts(NamedTuple):
+    """The benchmark's cntP, sumP, cntR and sumR. A ratio of 0 to 0 is None."""
+
+    precision_hits: int = 0
+    precision_total: int = 0
+    recall_hits: int = 0
+    recall_total: int = 0
+
+    @property
+    def precision(self) -> float | None:
+        return ratio(self.precision_hits, self.precision_total)
+
+    @property
+    def recall(self) -> float | None:
+        return ratio(self.recall_hits, self.recall_total)
+
+    @property
+    def f(self) -> float | None:
+        """0 where either side is 0, since no value of the other could change that."""
+        if self.precision == 0 or self.recall == 0:
+            return 0.0
+        return None if self.precision is None or self.recall is None else f_measure(self.precision, self.recall)
+
+
+def pooled(counts: Iterable[Counts]) -> Counts:
+    return Counts(*map(sum, zip(*counts, strict=True)))

@@ -1,0 +1,10 @@
+"""How long work tells its caller where it stands."""
+
+from collections.abc import Callable
+
+Progress = Callable[[int, int], None]
+"""Called with the steps done and the steps in all. It may raise to cancel the work."""
+
+
+def no_progress(done: int, total: int) -> None:
+    """For callers who do not care."""

@@ -1,0 +1,1 @@
+"""The project folder: saving, history and what colleagues publish."""

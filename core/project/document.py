@@ -1,0 +1,82 @@
+"""An annotation that is being edited. Every change passes through here, to be applied, saved and announced."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ..labels.annotation import Annotation, Changes
+from ..labels.edits import Edit
+from .store import Step, Write
+
+STEPS_KEPT = 1000
+
+
+class Change(NamedTuple):
+    changes: Changes
+    frames: set[int]
+    """Those whose label map may differ."""
+
+
+class Document:
+    def __init__(
+        self,
+        video: str,
+        annotation: Annotation,
+        history: list[Step],
+        save: Callable[..., None],
+        unstored: Changes | None = None,
+    ) -> None:
+        """`save` takes `Write`s and may raise to refuse them. `unstored` is saved along with the first edit."""
+        self.video, self.annotation = video, annotation
+        self.listeners: list[Callable[[Change], None]] = []
+        self._done = [step for step in history if not step.undone]
+        self._undone = [step for step in reversed(history) if step.undone]
+        self._save, self._unstored = save, unstored
+
+    @property
+    def next_undo(self) -> Step | None:
+        return self._done[-1] if self._done else None
+
+    @property
+    def next_redo(self) -> Step | None:
+        return self._undone[-1] if self._undone else None
+
+    def apply(self, edit: Edit) -> Step | None:
+        """Returns None if the edit changes nothing."""
+        after = {key: item for key, item in edit.changes.items() if self.annotation.get(key) != item}
+        return self._record(edit.label, after) if after else None
+
+    def _record(self, label: str, after: Changes) -> Step:
+        number = self._done[-1].number + 1 if self._done else 1
+        step = Step(number, label, {key: self.annotation.get(key) for key in after}, dict(after))
+        dropped = self._undone + self._done[: max(0, len(self._done) + 1 - STEPS_KEPT)]
+        copy = Step(number, label, dict(step.before), dict(after))
+        self._write(Write(self.video, after, copy, tuple(old.number for old in dropped)))
+        self._done, self._undone = [*self._done[-(STEPS_KEPT - 1) :], step], []
+        self._announce(after)
+        return step
+
+    def undo(self) -> Change | None:
+        return self._travel(self._done, self._undone)
+
+    def redo(self) -> Change | None:
+        return self._travel(self._undone, self._done)
+
+    def _travel(self, source: list[Step], target: list[Step]) -> Change | None:
+        if not source:
+            return None
+        step = source[-1]
+        changes = dict(step.after if step.undone else step.before)
+        self._write(Write(self.video, changes, Step(step.number, step.label, undone=not step.undone)))
+        step.undone = not step.undone
+        target.append(source.pop())
+        return self._announce(changes)
+
+    def _write(self, write: Write) -> None:
+        self._save(*([Write(self.video, self._unstored)] if self._unstored else []), write)
+        self._unstored = None
+
+    def _announce(self, changes: Changes) -> Change:
+        change = Change(changes, self.annotation.apply(changes))
+        for listener in self.listeners:
+            listener(change)
+        return change

@@ -1,0 +1,219 @@
+"""The project folder: its settings, videos, links to results and annotators. It lives in memory until `save`."""
+
+import os
+import shutil
+import threading
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+from urllib.parse import unquote
+
+import msgspec
+from natsort import natsorted
+
+from ..errors import InputError, blame
+from ..files import files_in, folders_in, read_json, safe_name, scratch_beside, write_json
+from ..formats.dataset import Dataset
+from .schema import check_version, format_version
+
+SUFFIX = ".tubelab"
+SETTINGS_FILE = "project.json"
+LINK_FILE = "link.json"
+_LONGEST_NAME = 60
+
+T = TypeVar("T")
+
+
+class Settings(msgspec.Struct, frozen=True):
+    format_version: int
+    note: str = ""
+    """Shown in the window's title, for example to say that the labels are synthetic."""
+
+
+class VideoRecord(msgspec.Struct, frozen=True):
+    name: str
+    pictures: str | None = None
+    shape: tuple[int, int] | None = None
+    """This and the rest are fixed when the video is first labelled."""
+    fingerprint: str = ""
+    frames: dict[int, str] = {}
+
+
+class Link(msgspec.Struct, frozen=True):
+    """Labels or tubes in files that are not ours to change."""
+
+    name: str
+    path: str
+    role: Literal["result", "truth"] = "result"
+    clips: dict[str, str] | None = None
+    """The dataset's name for each of our videos that it covers. None: the same names."""
+    frame_offset: int | None = None
+
+
+def is_project(path: Path) -> bool:
+    return (path / SETTINGS_FILE).is_file()
+
+
+def annotator_folders(root: Path) -> dict[str, Path]:
+    return {unquote(folder.name): folder for folder in folders_in(root / "annotators")}
+
+
+def unique_name(wanted: str, taken: Iterable[str]) -> str:
+    folded = {name.casefold() for name in taken}
+    names = (wanted if n == 1 else f"{wanted} {n}" for n in range(1, len(folded) + 2))
+    return next(name for name in names if name.casefold() not in folded)
+
+
+class Project:
+    def __init__(self, root: Path) -> None:
+        """Opens the project at `root`, or starts one that will be saved there."""
+        self.root = root.resolve()
+        self.settings = Settings(format_version())
+        self.videos: dict[str, VideoRecord] = {}
+        self.links: dict[str, Link] = {}
+        self.problems: list[str] = []
+        self._unsaved: dict[Path, object] = {}
+        self._saving = threading.Lock()
+        if self.on_disk:
+            self._load()
+        elif root.is_file() or (root.is_dir() and any(not path.name.startswith(".") for path in root.iterdir())):
+            raise InputError(f"{root}: exists and is not a Tubelab project")
+
+    @property
+    def on_disk(self) -> bool:
+        return (self.root / SETTINGS_FILE).is_file()
+
+    def _load(self) -> None:
+        version = read_json(self.root / SETTINGS_FILE, dict[str, Any]).get("format_version")
+        if not isinstance(version, int):
+            raise InputError(f"{self.root}: is not a Tubelab project")
+        check_version(version, self.root)
+        self.settings = read_json(self.root / SETTINGS_FILE, Settings)
+        videos = self._read_all(files_in(self.root / "videos", [".json"]), VideoRecord)
+        self.videos = {video.name: video for video in natsorted(videos, key=lambda video: video.name)}
+        files = [folder / LINK_FILE for folder in folders_in(self.root / "results") if (folder / LINK_FILE).is_file()]
+        self.links = {link.name: link for link in self._read_all(files, Link)}
+
+    def _read_all(self, paths: list[Path], model: type[T]) -> list[T]:
+        """One damaged file must not keep the rest of the project from opening."""
+        records = []
+        for path in paths:
+            try:
+                records.append(read_json(path, model))
+            except InputError as error:
+                self.problems.append(str(error))
+        return records
+
+    def save(self) -> None:
+        """Create the folder if need be, and write what has changed."""
+        with self._saving, blame(self.root):
+            if not self.on_disk:
+                self._create()
+            while self._unsaved:
+                name, value = next(iter(self._unsaved.items()))
+                write_json(self.root / name, value)
+                if self._unsaved.get(name) is value:
+                    del self._unsaved[name]
+
+    def _create(self) -> None:
+        stage = self.root if self.root.is_dir() else scratch_beside(self.root)
+        write_json(stage / SETTINGS_FILE, self.settings)
+        if stage != self.root:
+            try:
+                stage.rename(self.root)
+            except OSError:
+                shutil.rmtree(stage)
+                if not self.on_disk:  # else a colleague was quicker
+                    raise
+
+    def move_unsaved(self, root: Path) -> None:
+        """Choose another place for a project that was never saved."""
+        if Project(root).on_disk:
+            raise InputError(f"{root}: is a project already")
+        videos, links = ([*table.values()] for table in (self.videos, self.links))
+        old_root, self.root = self.root, root.resolve()
+        for video in videos:
+            pictures = video.pictures and self.relative(old_root / video.pictures)
+            self.put_video(msgspec.structs.replace(video, pictures=pictures))
+        for link in links:
+            self.put_link(msgspec.structs.replace(link, path=self.relative(old_root / link.path)))
+
+    def relative(self, path: Path) -> str:
+        """Paths are stored from the project's folder, so that both can move together."""
+        try:
+            return Path(os.path.relpath(path.resolve(), self.root)).as_posix()
+        except ValueError:  # another drive
+            return path.resolve().as_posix()
+
+    def resolve(self, stored: str) -> Path:
+        return Path(os.path.normpath(self.root / stored))
+
+    def pictures_of(self, video: str) -> Path | None:
+        stored = self.videos[video].pictures
+        return None if stored is None else self.resolve(stored)
+
+    def change_settings(self, **fields: Any) -> None:
+        self.settings = self._unsaved[Path(SETTINGS_FILE)] = msgspec.structs.replace(self.settings, **fields)
+
+    def put_video(self, video: VideoRecord) -> None:
+        self.videos[video.name] = self._unsaved[Path("videos", f"{safe_name(video.name)}.json")] = video
+
+    def put_link(self, link: Link) -> None:
+        self.links[link.name] = self._unsaved[Path("results", safe_name(link.name), LINK_FILE)] = link
+
+    def remove_link(self, name: str) -> None:
+        """The files that it points to stay."""
+        del self.links[name]
+        file = Path("results", safe_name(name), LINK_FILE)
+        with self._saving, blame(self.root / file):
+            self._unsaved.pop(file, None)
+            (self.root / file).unlink(missing_ok=True)
+
+    def add_videos(self, dataset: Dataset) -> dict[str, str]:
+        """Returns the dataset's name for each video, by our name for it."""
+        by_pictures = {video.pictures: video.name for video in self.videos.values() if video.pictures}
+        names = {}
+        for clip in dataset.clips.values():
+            pictures = clip.pictures and self.relative(clip.pictures)
+            name = by_pictures.get(pictures or "", clip.name)
+            known = self.videos.get(name)
+            if known is None:
+                self.put_video(VideoRecord(name, pictures))
+            elif pictures and known.pictures != pictures:
+                if known.pictures and self.resolve(known.pictures).exists():
+                    name = unique_name(name, self.videos)
+                    known = VideoRecord(name)
+                self.put_video(msgspec.structs.replace(known, pictures=pictures))
+            names[name] = clip.name
+        return names
+
+    def link(
+        self,
+        path: Path,
+        name: str,
+        role: Literal["result", "truth"],
+        clips: dict[str, str] | None,
+        frame_offset: int | None = None,
+    ) -> Link:
+        """Links the same files only once."""
+        stored = self.relative(path)
+        clips = None if clips is None or all(ours == theirs for ours, theirs in clips.items()) else clips
+        same = (each for each in self.links.values() if (each.path, each.role, each.clips) == (stored, role, clips))
+        known = next(same, None)
+        if known is None or frame_offset not in (None, known.frame_offset):
+            known = Link(known.name if known else unique_name(name, self.links), stored, role, clips, frame_offset)
+            self.put_link(known)
+        return known
+
+    def annotators(self) -> list[str]:
+        return list(annotator_folders(self.root))
+
+    def annotator_name(self, name: str) -> str:
+        """As the project already spells it, since some file systems cannot tell `Ann` from `ann`."""
+        name = name.strip()
+        if not name or len(safe_name(name).encode()) > 4 * _LONGEST_NAME:
+            raise InputError(f"an annotator's name needs 1 to {_LONGEST_NAME} characters")
+        return next((known for known in self.annotators() if known.casefold() == name.casefold()), name)
+
+    def annotator_folder(self, name: str) -> Path:
+        return self.root / "annotators" / safe_name(name)

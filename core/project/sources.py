@@ -1,0 +1,146 @@
+"""Opening any path: as a dataset to score or export, or as a project to work in."""
+
+from functools import partial
+from pathlib import Path
+
+from ..errors import InputError, listing
+from ..files import folders_in, read_json
+from ..formats.dataset import Clip, Dataset, ReadOptions
+from ..formats.layout import dataset_root
+from ..formats.mask_images import MaskImage
+from ..formats.masks import mask_files
+from ..formats.sidecar import notes_for
+from ..formats.table import read_dataset
+from ..labels.segmentation import Segmentation
+from .project import LINK_FILE, SUFFIX, Link, Project, VideoRecord, is_project
+from .videos import LinkedClips, OpenVideo, assemble, read_annotators
+
+PROJECT_FORMAT = "project"
+
+
+class Library:
+    """A project's linked datasets, each listed once."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self._datasets: dict[Path, Dataset] = {}
+
+    def dataset(self, path: Path) -> Dataset:
+        if path not in self._datasets:
+            self._datasets[path] = read_source(path) if is_project(path) else read_dataset(path)
+        return self._datasets[path]
+
+    def clip(self, link: Link, video: str) -> Clip | None:
+        name = video if link.clips is None else link.clips.get(video)
+        return None if name is None else self.dataset(self.project.resolve(link.path)).clips.get(name)
+
+    def open(self, video: str) -> OpenVideo:
+        """Problems with single files are listed in the result; only a video with nothing to show is an error."""
+        linked, problems = [], []
+        for link in list(self.project.links.values()):
+            try:
+                if clip := self.clip(link, video):
+                    linked.append((link, clip))
+            except InputError as error:
+                problems.append(str(error))
+        opened = assemble(self.project.videos[video], self.project.pictures_of(video), linked)
+        opened.problems += problems
+        if not opened.frames:
+            raise InputError(opened.problems[0] if opened.problems else f"{video}: has neither pictures nor labels")
+        return opened
+
+    def add(self, path: Path, frame_offset: int | None = None) -> list[str]:
+        """Add a video or a dataset, with whatever labels, results and tubes come with it. Returns the videos' names."""
+        dataset = self._datasets[path.resolve()] = read_for_viewing(path)
+        names = self.project.add_videos(dataset)
+        clips = dataset.clips.values()
+        if any(clip.annotations or clip.tubes for clip in clips):
+            self.project.link(path, "ground truth", "truth", names, frame_offset)
+        if any(clip.result for clip in clips):
+            self.project.link(path, dataset.path.name, "result", names, frame_offset)
+        return list(names)
+
+    def add_result(self, path: Path, video: str | None, frame_offset: int | None = None) -> Link:
+        """A result for one video goes to `video`, unless it is named after another."""
+        path = follow_link(path)
+        self._datasets.pop(path, None)
+        dataset = self.dataset(path)
+        if dataset.format == "video":
+            raise InputError(f"{path}: holds pictures, not masks or boxes")
+        clips = None
+        if not dataset.clips.keys() & self.project.videos.keys():
+            if len(dataset.clips) > 1 or video is None:
+                theirs, ours = listing(dataset.clips, 4), listing(self.project.videos, 4)
+                raise InputError(f"{path}: its videos ({theirs}) are not this project's ({ours})")
+            clips = {video: next(iter(dataset.clips))}
+        return self.project.link(path, result_name(dataset), "result", clips, frame_offset)
+
+    def as_dataset(self, *, unreviewed: bool = False) -> Dataset:
+        """The annotators' finished frames."""
+        project = self.project
+        if project.problems:
+            raise InputError(project.problems[0])
+        clips = {}
+        for name, record in project.videos.items():
+            truths = [link for link in project.links.values() if link.role == "truth"]
+            linked = [(link, clip) for link in truths if (clip := self.clip(link, name))]
+            clips[name] = Clip(name, project.pictures_of(name), partial(_annotators, project.root, record, linked, unreviewed))
+        return Dataset(PROJECT_FORMAT, project.root, clips, single=len(clips) == 1)
+
+
+def _annotators(root: Path, record: VideoRecord, linked: LinkedClips, unreviewed: bool) -> dict[str, Segmentation]:
+    video = assemble(record, None, linked)
+    annotators = read_annotators(root, video, unreviewed=unreviewed)
+    if video.problems:
+        raise InputError(video.problems[0])
+    return annotators
+
+
+def result_name(dataset: Dataset) -> str:
+    """The last part of its path that says something: `ochs` for `ochs/Ucm2/airplane`."""
+    plain = {"ucm2", "segs", "masks", "annotations", "480p", "gt", "det", *(name.lower() for name in dataset.clips)}
+    parts = [dataset.path.stem if dataset.path.is_file() else dataset.path.name, *(p.name for p in dataset.path.parents)]
+    if dataset.single and parts[1].lower() not in plain:
+        return parts[0]
+    return next((part for part in parts if part and part.lower() not in plain), parts[0])
+
+
+def follow_link(path: Path) -> Path:
+    """A project's `results/NAME` stands for the files that it links to."""
+    path = path.resolve()
+    if (path / LINK_FILE).is_file() and is_project(path.parent.parent):
+        return (path.parent.parent / read_json(path / LINK_FILE, Link).path).resolve()
+    return path
+
+
+def read_source(path: Path, options: ReadOptions | None = None, format: str | None = None) -> Dataset:
+    """A project, or any layout that can be read."""
+    if is_project(path):
+        return Library(Project(path)).as_dataset(unreviewed=bool(options and options.unreviewed))
+    return read_dataset(follow_link(path) if path.exists() else path, options, format)
+
+
+def read_for_viewing(path: Path) -> Dataset:
+    """Images with nothing around them are frames to paint on, however flat their colours."""
+    dataset = read_dataset(path)
+    bare = dataset.format in ("masks", "boundaries") and not any(clip.pictures for clip in dataset.clips.values())
+    first = next(filter(mask_files, [dataset.path, *folders_in(dataset.path)]), None) if bare else None
+    if first and not notes_for(first) and MaskImage.read(min(mask_files(first))).kind != "palette":
+        return read_dataset(dataset.path, format="video")
+    return dataset
+
+
+def default_root(path: Path) -> Path:
+    top = dataset_root(path.resolve())
+    return top.with_name((top.stem if top.is_file() else top.name) + SUFFIX)
+
+
+def open_library(path: Path, root: Path | None = None, frame_offset: int | None = None) -> tuple[Library, list[str]]:
+    """The project at or for `path`, and the names of the videos that `path` stands for. Nothing is written."""
+    if is_project(path):
+        library = Library(Project(path))
+        return library, list(library.project.videos)
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder")
+    library = Library(Project(root or default_root(path)))
+    return library, library.add(path, frame_offset)

@@ -1,0 +1,1 @@
+"""Frame-exact picture sources."""

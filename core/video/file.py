@@ -1,0 +1,108 @@
+"""A video file in which frame n is the n-th decoded picture, whatever the order of reading."""
+
+import hashlib
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from ..arrays import Picture
+from ..errors import InputError, blame
+from ..frames import numbered_name
+from .index import build_index, open_container
+from .source import PictureSource
+
+_FINGERPRINT_BYTES = 1 << 16
+
+
+def _fingerprint(path: Path) -> str:
+    size = path.stat().st_size
+    digest = hashlib.sha256(str(size).encode())
+    with path.open("rb") as file:
+        for offset in (0, size // 2, max(0, size - _FINGERPRINT_BYTES)):
+            file.seek(offset)
+            digest.update(file.read(_FINGERPRINT_BYTES))
+    return digest.hexdigest()[:32]
+
+
+class VideoFile(PictureSource):
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._container: InputContainer | None = None
+        self._decoded: Iterator[tuple[int, av.VideoFrame]] = iter(())
+        self._next: int | None = None
+        with blame(f"{path}: cannot be read as a video (is it truncated?)", av.FFmpegError):
+            self.fingerprint = _fingerprint(path)
+            self._index = build_index(path)
+            with open_container(path) as container:
+                stream = container.streams.video[0]
+                self.rate = float(stream.average_rate or stream.guessed_rate or self.rate)
+                aspect = float(stream.sample_aspect_ratio or 1)
+                first = next(container.decode(stream))
+        self.frames = {number: numbered_name(number) for number in range(self._index.count)}
+        self._stored_shape = first.height, first.width
+        self._quarter_turns = round(first.rotation / 90) % 4
+        sideways = self._quarter_turns % 2
+        self.shape = (first.width, first.height) if sideways else self._stored_shape
+        self.pixel_aspect = 1 / aspect if sideways else aspect
+
+    def read(self, frame: int) -> Picture:
+        return dict(self.read_up_to(frame, 0))[frame]
+
+    def read_up_to(self, frame: int, most: int) -> Iterator[tuple[int, Picture]]:
+        if frame not in self.frames:
+            raise InputError(f"{self.path}: has no frame {frame}")
+        with blame(f"{self.path}: frame {frame}", av.FFmpegError):
+            keyframe = bisect_right(self._index.keyframes, frame) - 1
+            if self._next is None or not self._index.keyframes[keyframe] <= self._next <= frame:
+                self._seek(keyframe)
+            self._next = None
+            for number, decoded in self._decoded:
+                if number > frame:
+                    break
+                self._next = number + 1
+                if number >= frame - most:
+                    yield number, self._upright(decoded)
+                if number == frame:
+                    return
+        self._next = None
+        raise InputError(f"{self.path}: frame {frame} is damaged and cannot be decoded")
+
+    def close(self) -> None:
+        self._decoded, self._next = iter(()), None
+        if self._container is not None:
+            self._container.close()
+            self._container = None
+
+    def _seek(self, keyframe: int) -> None:
+        """Demuxers may land past the keyframe asked for, so check, and fall back on earlier ones."""
+        self._container = self._container or open_container(self.path)
+        stream = self._container.streams.video[0]
+        for attempt in range(keyframe, max(0, keyframe - 3), -1):
+            self._container.seek(self._index.times[self._index.keyframes[attempt]], stream=stream)
+            decoded = self._numbered(self._container.decode(stream))
+            landed = next(decoded, None)
+            if landed and landed[1].key_frame and landed[0] <= self._index.keyframes[keyframe]:
+                self._decoded = chain([landed], decoded)
+                return
+        self.close()
+        self._container = open_container(self.path)
+        self._decoded = self._numbered(self._container.decode(video=0))
+
+    def _numbered(self, decoded: Iterator[av.VideoFrame]) -> Iterator[tuple[int, av.VideoFrame]]:
+        times = self._index.times
+        if not times:
+            yield from enumerate(decoded)
+            return
+        for picture in decoded:
+            if picture.pts is not None and (number := bisect_left(times, picture.pts)) < len(times):
+                yield from [(number, picture)] if times[number] == picture.pts else []
+
+    def _upright(self, decoded: av.VideoFrame) -> Picture:
+        height, width = self._stored_shape  # screen recordings can change size midway
+        picture = decoded.to_ndarray(format="rgb24", width=width, height=height)
+        return np.ascontiguousarray(np.rot90(picture, self._quarter_turns), dtype=np.uint8)

@@ -1,0 +1,1 @@
+"""Icons, style sheet, default keys and the report's template."""

@@ -1,0 +1,1 @@
+"""Showing: canvas, overlays, timeline, scores and background jobs. Nothing here edits labels."""
