@@ -19,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
-    help="Annotate videos and score video segmentations. `tubelab [PATH]` is short for `tubelab open [PATH]`.",
+    help="Annotate videos and score video segmentations. Without a command, `open` is meant.",
 )
 
 Truth = Annotated[Path, Argument(help="A project, or ground truth in any format.", show_default=False)]
@@ -27,7 +27,7 @@ Metrics = Annotated[
     str | None,
     Option(
         metavar="LIST",
-        help="Any of bpr, vpr, length, covering, pri, vi, jf, jf-unsupervised, iou, box-iou, fbms, with commas between.",
+        help="Any of bpr, vpr, length, covering, pri, vi, jf, jf-unsupervised, iou, box-iou, fbms (with commas).",
     ),
 ]
 Subset = Annotated[
@@ -110,8 +110,12 @@ def show_scores(evaluations: Sequence["Evaluation"], json: Path | None, per_vide
 def open_window(
     path: Annotated[Path | None, Argument(help="A project, a video file, a folder of frames or a dataset.")] = None,
     annotator: Annotated[str | None, Option(metavar="NAME", help="Whose work to edit.")] = None,
-    result: Annotated[list[Path] | None, Option(metavar="PATH", help="Masks or tubes to overlay; can be repeated.")] = None,
-    project: Annotated[Path | None, Option(metavar="DIR", help="Where to keep the work.  [default: beside PATH]")] = None,
+    result: Annotated[
+        list[Path] | None, Option(metavar="PATH", help="Masks or tubes to overlay; can be repeated.")
+    ] = None,
+    project: Annotated[
+        Path | None, Option(metavar="DIR", help="Where to keep the work.  [default: beside PATH]")
+    ] = None,
     frame_offset: FrameOffset = None,
 ) -> None:
     """Open the window."""
@@ -126,12 +130,10 @@ def demo(
     window: Annotated[bool, Option(help="Open it, if there is a screen.")] = True,
 ) -> None:
     """Make a small synthetic project, and open it."""
-    from platformdirs import user_data_path
-
     from tubelab.annotator.screen import has_screen
-    from tubelab.core.demo.build import ANNOTATORS, build_demo
+    from tubelab.core.demo.build import ANNOTATORS, build_demo, default_place
 
-    folder = folder or user_data_path("tubelab", appauthor=False) / "demo.tubelab"
+    folder = folder or default_place()
     build_demo(folder)
     print(folder, flush=True)
     if window and has_screen():
@@ -153,13 +155,17 @@ def evaluate(
     resize: Annotated[bool, Option("--resize", help="Scale the result to the truth's size.")] = False,
     frame_offset: FrameOffset = None,
     annotator: Annotators = None,
-    result_annotator: Annotated[str | None, Option(metavar="NAME", help="Whose work to score, if RESULT has several.")] = None,
+    result_annotator: Annotated[
+        str | None, Option(metavar="NAME", help="Whose work to score, if RESULT has several.")
+    ] = None,
     result_format: Annotated[str | None, Option(metavar="NAME", help="Instead of recognising it.")] = None,
     unreviewed: Unreviewed = False,
     per_video: Annotated[bool, Option("--per-video", help="Print a row for each video too.")] = False,
     json: JsonFile = None,
     report: Annotated[Path | None, Option(metavar="DIR", help="Write a page, tables, plots and curve files.")] = None,
-    curves: Annotated[list[Path] | None, Option(metavar="DIR", help="Draw this folder's eval_*.txt in the report.")] = None,
+    curves: Annotated[
+        list[Path] | None, Option(metavar="DIR", help="Draw this folder's eval_*.txt in the report.")
+    ] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     no_cache: NoCache = False,
@@ -180,11 +186,12 @@ def evaluate(
     others = {folder.resolve().name: read_curve_files(folder) for folder in curves or ()}
     pairing = PairOptions(subset, resize, frame_offset, level, tuple(annotator or ()), result_annotator)
     with open_executor(jobs, scheduler) as executor, progress_bars() as stage:
-        chosen = names(metrics) or (), pairing, split, names(videos)
-        benchmark = Benchmark(*datasets, *chosen, not no_cache, executor, stage)
+        benchmark = Benchmark(
+            *datasets, names(metrics) or (), pairing, split, names(videos), not no_cache, executor, stage
+        )
         evaluations = benchmark.evaluations()
         if metrics is None:
-            say(f"Scored {', '.join(benchmark.metrics)}, which suit {datasets[0].format} truth; --metrics chooses others.")
+            say(f"Scored {', '.join(benchmark.metrics)}, as suits {datasets[0].format} truth; see --metrics.")
         show_scores(evaluations, json, per_video)
         if report:
             from tubelab.core.analysis.report import write_report
@@ -244,7 +251,13 @@ def import_(
 
     with progress_bars() as stage:
         done = import_source(
-            source, project, annotator, video=video, frame_offset=frame_offset, overwrite=overwrite, progress=stage("Importing")
+            source,
+            project,
+            annotator,
+            video=video,
+            frame_offset=frame_offset,
+            overwrite=overwrite,
+            progress=stage("Importing"),
         )
     labels = f", with {counted(done.frames, 'labelled frame')} by {listing(done.annotators)}" if done.annotators else ""
     print(f"Imported {counted(len(done.videos), 'video')} into {project}{labels}.")
@@ -254,7 +267,9 @@ def import_(
 def export(
     source: Annotated[Path, Argument(help="A project, or labels in any format.", show_default=False)],
     folder: Annotated[Path, Argument(metavar="DIR", help="Where to write.", show_default=False)],
-    format: Annotated[str, Option(metavar="NAME", help="masks, davis, vsb100 or another in docs/formats.md.")] = "masks",
+    format: Annotated[
+        str, Option(metavar="NAME", help="masks, davis, vsb100 or another in docs/formats.md.")
+    ] = "masks",
     annotator: Annotators = None,
     videos: Videos = None,
     subset: Subset = None,
@@ -271,9 +286,13 @@ def export(
     from tubelab.core.formats.dataset import ReadOptions
     from tubelab.core.project.sources import read_source
 
-    options = exporting.ExportOptions(format, annotator or (), names(videos), subset, level, frames, as_result, overwrite)
+    options = exporting.ExportOptions(
+        format, annotator or (), names(videos), subset, level, frames, as_result, overwrite
+    )
     with progress_bars() as stage:
-        done = exporting.export(read_source(source, ReadOptions(thresholds, unreviewed)), folder, options, stage("Exporting"))
+        done = exporting.export(
+            read_source(source, ReadOptions(thresholds, unreviewed)), folder, options, stage("Exporting")
+        )
     say(*done.remarks)
     print(f"Exported {counted(done.frames, 'frame')} of {counted(done.videos, 'video')} to {folder}.")
 

@@ -3,8 +3,12 @@
 from collections.abc import Callable
 
 Progress = Callable[[int, int], None]
-"""Called with the steps done and the steps in all. It may raise to cancel the work."""
+"""Called with the steps done and the steps in all. It may raise `Cancelled`."""
 
 
 def no_progress(done: int, total: int) -> None:
     """For callers who do not care."""
+
+
+class Cancelled(Exception):
+    """Raised by a `Progress` whose user has lost interest."""

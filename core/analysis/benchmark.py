@@ -48,7 +48,9 @@ class Benchmark:
 
     def evaluations(self) -> list[Evaluation]:
         return [
-            evaluate(self.truth, result, self.metrics, self.options, name=name, videos=self.videos, **self._arguments(name))
+            evaluate(
+                self.truth, result, self.metrics, self.options, name=name, videos=self.videos, **self._arguments(name)
+            )
             for name, result in zip(self.names, self.results, strict=True)
         ]
 
@@ -57,7 +59,11 @@ class Benchmark:
         metrics = [metric for metric in self.metrics if metric in ("bpr", "vpr", "length", "covering", "pri", "vi")]
         videos = [video.name for video in like.videos]
         try:
-            return agreement(self.truth, metrics, self.options, videos=videos, **self._arguments("Human")) if metrics else None
+            return (
+                agreement(self.truth, metrics, self.options, videos=videos, **self._arguments("Human"))
+                if metrics
+                else None
+            )
         except NothingToScore:
             return None
 

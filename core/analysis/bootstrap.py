@@ -40,7 +40,10 @@ def differences(evaluations: Sequence[Evaluation]) -> list[Difference]:
     for evaluation in evaluations:
         by_name = {video.name: video for video in evaluation.videos}
         # As arrays, the counts need no converting for each draw.
-        videos = [msgspec.structs.replace(v, bpr=np.array(v.bpr), vpr=np.array(v.vpr)) for v in map(by_name.__getitem__, shared)]
+        videos = [
+            msgspec.structs.replace(v, bpr=np.array(v.bpr), vpr=np.array(v.vpr))
+            for v in map(by_name.__getitem__, shared)
+        ]
         tables.append(np.array([_figures([videos[n] for n in draw], metrics) for draw in draws], float))
     titles = [title for name in metrics for title in METRICS[name].columns.values()]
     tails = (1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2

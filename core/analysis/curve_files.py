@@ -46,7 +46,9 @@ def read_curve_files(folder: Path) -> Json:
     """As far as the files go, the same figures as `evaluate` gives."""
     figures: Json = {}
     for measure, stem in _STEMS.items():
-        if path := next((p for each in (folder, folder / "Output") if (p := each / f"{stem}_globalthr.txt").is_file()), None):
+        if path := next(
+            (p for each in (folder, folder / "Output") if (p := each / f"{stem}_globalthr.txt").is_file()), None
+        ):
             curve = [Point(level, precision, recall) for level, recall, precision, _ in _read_rows(path, 4).tolist()]
             summary = path.with_name(f"{stem}_globossods.txt")
             figures[measure] = {

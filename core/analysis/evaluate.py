@@ -75,7 +75,9 @@ def _tally(name: str, result: Segmentation, truths: Mapping[str, Segmentation], 
 
     if not task.cache:
         return compute()
-    return remembered([name, task.metrics, list(truths), result.stamp(), *(t.stamp() for t in truths.values())], compute)
+    return remembered(
+        [name, task.metrics, list(truths), result.stamp(), *(t.stamp() for t in truths.values())], compute
+    )
 
 
 def _prepare(task: _Task) -> tuple[dict[str, Segmentation], Segmentation | None, LeftOut]:
@@ -90,7 +92,11 @@ def _prepare(task: _Task) -> tuple[dict[str, Segmentation], Segmentation | None,
         raise _NoResult(task.truth.name)
     result = task.result.as_result(task.options.result_annotator)
     if result is None and not (task.result.tubes and task.metrics == ("box-iou",)):
-        raise InputError(f"{task.truth.name}: the result has no masks") if task.result.tubes else _NoResult(task.truth.name)
+        raise (
+            InputError(f"{task.truth.name}: the result has no masks")
+            if task.result.tubes
+            else _NoResult(task.truth.name)
+        )
     if result is None or not truths:
         return truths, result, left_out
     aligned = align(result, truths, task.options)
@@ -98,7 +104,9 @@ def _prepare(task: _Task) -> tuple[dict[str, Segmentation], Segmentation | None,
     return truths, aligned, left_out
 
 
-def _score_boxes(task: _Task, truths: Mapping[str, Segmentation], result: Segmentation | None, scores: VideoScores) -> None:
+def _score_boxes(
+    task: _Task, truths: Mapping[str, Segmentation], result: Segmentation | None, scores: VideoScores
+) -> None:
     from ..metrics.iou import tube_iou
 
     true_tubes: dict[str, tuple[list[Tube], list[int]]]

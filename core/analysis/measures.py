@@ -40,7 +40,9 @@ def _score(levels: Sequence[Any], truth: Any, metric: str, no_answer: int | None
     if len(shapes) != 1 or not all(results + truths):
         raise ValueError(f"result and truth need one shape of frames, rows and columns; found {sorted(shapes)}")
     scores = VideoScores("arrays")
-    annotators = {str(n): InMemory({frame: [labels] for frame, labels in enumerate(maps)}) for n, maps in enumerate(truths)}
+    annotators = {
+        str(n): InMemory({frame: [labels] for frame, labels in enumerate(maps)}) for n, maps in enumerate(truths)
+    }
     tally_video(InMemory(dict(enumerate(zip(*results, strict=True))), "result"), annotators, [metric], scores)
     return scores
 
@@ -146,7 +148,9 @@ def box_iou(result: Mapping[int, ArrayLike], truth: Mapping[int, ArrayLike]) -> 
 
     def tubes(boxes: Mapping[int, ArrayLike]) -> list[Tube]:
         rows = {n: enumerate(np.asarray(each, float).reshape(-1, 4)) for n, each in boxes.items()}
-        return [Tube(n, {frame: Box(*row) for frame, row in each if not np.isnan(row).any()}) for n, each in rows.items()]
+        return [
+            Tube(n, {frame: Box(*row) for frame, row in each if not np.isnan(row).any()}) for n, each in rows.items()
+        ]
 
     found, true = tubes(result), tubes(truth)
     return tube_iou(found, true, sorted({frame for tube in found + true for frame in tube.boxes}))

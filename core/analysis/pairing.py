@@ -44,7 +44,9 @@ def pair_videos(
     chosen, remarks = truth.select(split, videos), []
     if not results.keys() & truth.clips.keys() and len(results) == 1:
         only = next(iter(results.values()))
-        names = set(whole.frames.values()) if (only.result or len(chosen) > 1) and (whole := only.as_result()) else set()
+        names = (
+            set(whole.frames.values()) if (only.result or len(chosen) > 1) and (whole := only.as_result()) else set()
+        )
         if flat := truth.clips.keys() & (names | {name.rstrip("0123456789") for name in names}):
             results = {name: Clip(name, result=partial(_part_of_flat_folder, only, name)) for name in flat}
         elif len(chosen) == 1 and (result.single or truth.single):

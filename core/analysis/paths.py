@@ -28,11 +28,15 @@ def evaluate(
 ) -> Json:
     """What `tubelab evaluate --json` writes."""
     options = PairOptions(subset, resize)
-    (scored,) = Benchmark(read_source(Path(truth)), [read_source(Path(result))], metrics, options, split, videos).evaluations()
+    (scored,) = Benchmark(
+        read_source(Path(truth)), [read_source(Path(result))], metrics, options, split, videos
+    ).evaluations()
     return to_json(scored.videos, scored.metrics)
 
 
-def agreement(truth: Path | str, metrics: Sequence[str] = ("bpr", "vpr", "length"), *, subset: str | None = None) -> Json:
+def agreement(
+    truth: Path | str, metrics: Sequence[str] = ("bpr", "vpr", "length"), *, subset: str | None = None
+) -> Json:
     """What `tubelab agreement --json` writes."""
     scored = scoring.agreement(read_source(Path(truth)), metrics, PairOptions(subset))
     return to_json(scored.videos, scored.metrics)

@@ -45,7 +45,9 @@ def _plot(name: str, figures: Figures, task: str) -> str:
     for (result, json), (colour, dashes) in zip(figures.items(), cycle(_STYLES)):
         if metric in json:
             points = np.array([(point[x], point[y]) for point in json[metric]["curve"]], float)
-            lines += axes.plot(*points.T, dashes, color=colour, marker="o" if len(points) < 12 else "", markersize=4, clip_on=False)
+            lines += axes.plot(
+                *points.T, dashes, color=colour, marker="o" if len(points) < 12 else "", markersize=4, clip_on=False
+            )
             best = json[metric].get("ods_point")
             if best:
                 axes.plot(best[x], best[y], "o", color=colour, markersize=8, markerfacecolor="none", clip_on=False)

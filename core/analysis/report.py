@@ -82,7 +82,9 @@ def write_report(
     sections.append(_Section("videos", "Videos", text, video_table(ours, benchmark.metrics)))
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()
-    page = environment.from_string(files("tubelab.resources").joinpath("report.html").read_text(encoding="utf-8")).render(
+    page = environment.from_string(
+        files("tubelab.resources").joinpath("report.html").read_text(encoding="utf-8")
+    ).render(
         truth=benchmark.truth.path.name,
         subset=benchmark.options.subset,
         evaluations=evaluations,

@@ -34,11 +34,14 @@ class Table(NamedTuple):
             return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell
 
         text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows([map(as_text, row) for row in [self.headings, *self.rows]])
+        rows: list[Sequence[Cell]] = [self.headings, *self.rows]
+        csv.writer(text, lineterminator="\n").writerows(map(as_text, row) for row in rows)
         return text.getvalue()
 
     def latex(self) -> str:
-        head, *body = (" & ".join(text.translate(_LATEX) for text in row) + r" \\" for row in [self.headings, *self.texts()])
+        head, *body = (
+            " & ".join(text.translate(_LATEX) for text in row) + r" \\" for row in [self.headings, *self.texts()]
+        )
         alignment = "".join("l" if isinstance(cell, str) else "r" for cell in self.rows[0])
         lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}"]
         return "\n".join(lines).replace("–", "--") + "\n"

@@ -71,7 +71,9 @@ class _Volumes:
 def _clustering(tables: list[Overlap]) -> Clustering:
     weighted, area = map(sum, zip(*map(covered, tables), strict=True))
     rand, information = ([v for v in map(each, tables) if v is not None] for each in (rand_index, information_distance))
-    return Clustering(ratio(weighted, area), int(area), fmean(rand) if rand else None, fmean(information) if information else None)
+    return Clustering(
+        ratio(weighted, area), int(area), fmean(rand) if rand else None, fmean(information) if information else None
+    )
 
 
 class _Lengths:
@@ -83,7 +85,9 @@ class _Lengths:
 
     def add(self, frame: int, truths: Truths) -> None:
         for level, lifetimes in enumerate(self._lifetimes):
-            lifetimes.add(self._positions[frame] - next(iter(self._positions.values())), self._result.labels(frame, level))
+            lifetimes.add(
+                self._positions[frame] - next(iter(self._positions.values())), self._result.labels(frame, level)
+            )
 
     def finish(self, scores: VideoScores) -> None:
         scores.length = [lifetimes.counts() for lifetimes in self._lifetimes]
@@ -135,7 +139,9 @@ class _Fbms:
 
     def add(self, frame: int, truths: Truths) -> None:
         for name, truth in truths.items():
-            self._sums[name].add(weighted_overlap(self._result.labels(frame), truth.labels(frame), truth.weights(frame)))
+            self._sums[name].add(
+                weighted_overlap(self._result.labels(frame), truth.labels(frame), truth.weights(frame))
+            )
 
     def finish(self, scores: VideoScores) -> None:
         scores.fbms = [fbms_score(each.total()) for each in self._sums.values()]

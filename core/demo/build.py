@@ -6,6 +6,7 @@ import cv2
 import imageio.v3 as iio
 import msgspec
 import numpy as np
+import platformdirs
 
 from ..arrays import Array
 from ..formats.dataset import Clip, Dataset
@@ -68,18 +69,24 @@ def _cells(side: int) -> Array:
 
 def _result(truth: list[Array]) -> InMemory:
     """From fine to coarse. The horse changes its id behind the pillar, and the coarse levels leak."""
-    looks, cells = _unsteady(9, 3.2), [_cells(side) for side in (120, 270, 540)]
+    looks, cells = _unsteady(9, 4.5), [_cells(side) for side in (120, 270, 540)]
     maps = {}
     for frame, labels in enumerate(truth):
         found = _warped(labels, looks).astype(np.uint16)
         if frame >= _SWITCH_FRAME:
             found[found == HORSE] = 7
         is_stuff = found <= MEADOW
-        levels = [LabelMap.from_array(np.where(is_stuff | (n == 0), found + 8 * each, found)) for n, each in enumerate(cells)]
+        levels = [
+            LabelMap.from_array(np.where(is_stuff | (n == 0), found + 8 * each, found)) for n, each in enumerate(cells)
+        ]
         objects = LabelMap.from_array(found)
         coarse = objects.replacing({ROCKET: SKY, PILLAR: MEADOW})
         maps[frame] = [*levels, objects, coarse, coarse.replacing({MEADOW: SKY, SAUCER: SKY})]
     return InMemory(maps)
+
+
+def default_place() -> Path:
+    return platformdirs.user_data_path("tubelab", appauthor=False) / "demo.tubelab"
 
 
 def build_demo(root: Path) -> None:
@@ -103,9 +110,14 @@ def build_demo(root: Path) -> None:
         clips = {VIDEO: Clip(VIDEO, result=lambda: result)}
         export(Dataset("arrays", stage, clips), stage / "media" / "synthetic result", ExportOptions("vsb100"))
         library.add_result(stage / "media" / "synthetic result", VIDEO)
-        maps = {frame: [LabelMap.from_array(np.where(np.isin(each, (SAUCER, HORSE)), each, 0))] for frame, each in enumerate(truth)}
+        maps = {
+            frame: [LabelMap.from_array(np.where(np.isin(each, (SAUCER, HORSE)), each, 0))]
+            for frame, each in enumerate(truth)
+        }
         tubes = spanned_tubes(InMemory(maps, description=Description(_REGIONS)))
-        write_tubes(stage / "media" / "synthetic tubes.txt", [msgspec.structs.replace(tube, score=0.9) for tube in tubes])
+        write_tubes(
+            stage / "media" / "synthetic tubes.txt", [msgspec.structs.replace(tube, score=0.9) for tube in tubes]
+        )
         library.add_result(stage / "media" / "synthetic tubes.txt", VIDEO)
         video = library.open(VIDEO)
         for seed, (name, merged) in enumerate(ANNOTATORS.items()):

@@ -29,7 +29,17 @@ def _backdrop() -> tuple[Array, Array]:
     picture = cv2.resize(_photograph("rocket.jpg")[70:400], _WORLD, interpolation=cv2.INTER_CUBIC)
     picture = cv2.convertScaleAbs(picture, alpha=1.25, beta=10)
     labels = np.full((height, width), SKY, np.uint8)
-    outline = [(603, 108), (618, 126), (622, 200), (617, 220), (622, 620), (586, 620), (590, 220), (585, 200), (588, 126)]
+    outline = [
+        (603, 108),
+        (618, 126),
+        (622, 200),
+        (617, 220),
+        (622, 620),
+        (586, 620),
+        (590, 220),
+        (585, 200),
+        (588, 126),
+    ]
     cv2.fillPoly(labels, [np.array(outline)], (ROCKET,))
     ground = np.arange(height)[:, None] > _HORIZON + 14 * np.sin(np.arange(width) / 170)
     picture[ground], labels[ground] = _tinted("grass.png", _WORLD, (72, 112, 58))[ground], MEADOW
@@ -38,7 +48,7 @@ def _backdrop() -> tuple[Array, Array]:
 
 def _sprites() -> dict[int, tuple[Array, Array]]:
     """Each object's picture and opacity."""
-    silhouette = cv2.resize(255 - _photograph("horse.png")[..., 0], (290, 238), interpolation=cv2.INTER_AREA)[:, ::-1]
+    silhouette = cv2.resize(255 - _photograph("horse.png")[..., 0], (290, 238), interpolation=cv2.INTER_AREA)
     fur = cv2.resize(_photograph("chelsea.png")[:90, 150:290], (290, 238), interpolation=cv2.INTER_CUBIC)
     cup = cv2.resize(_photograph("coffee.png")[10:390, 80:480], (132, 126), interpolation=cv2.INTER_AREA)
     disc = cv2.ellipse(np.zeros((126, 132), np.uint8), (66, 64), (62, 58), 0, 0, 360, (255,), -1, cv2.LINE_AA)
@@ -52,15 +62,17 @@ def _sprites() -> dict[int, tuple[Array, Array]]:
 
 def _galloping(image: Array, phase: float) -> Array:
     rows, columns = np.indices(image.shape[:2], np.float32)
-    legs = np.clip(rows / len(rows) - 0.52, 0, 1)
+    legs = np.clip(rows / len(image) - 0.52, 0, 1)
     swing = 46 * legs * np.sin(phase + columns / 48)
     padded = cv2.copyMakeBorder(image, 0, 0, 24, 24, cv2.BORDER_REPLICATE)
     nod = 4 * np.sin(phase + columns / 60)
-    return cv2.remap(padded, (columns + 24 + swing).astype(np.float32), (rows + nod).astype(np.float32), cv2.INTER_LINEAR)
+    return cv2.remap(
+        padded, (columns + 24 + swing).astype(np.float32), (rows + nod).astype(np.float32), cv2.INTER_LINEAR
+    )
 
 
 def _placement(left: float, top: float, degrees: float = 0, centre: tuple[float, float] = (0, 0)) -> Array:
-    return np.asarray(cv2.getRotationMatrix2D(centre, degrees, 1)) + np.array([[0, 0, left], [0, 0, top]])
+    return np.asarray(cv2.getRotationMatrix2D(centre, degrees, 1) + np.array([[0, 0, left], [0, 0, top]]))
 
 
 def frames() -> Iterator[tuple[Picture, Array]]:

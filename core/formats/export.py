@@ -92,7 +92,9 @@ def export(dataset: Dataset, folder: Path, options: ExportOptions, progress: Pro
             frames += len(video.frames)
             notes = writer.add(video)
             if options.frames:
-                writer.write_pictures(video, ["frames", *([] if writer.single else [video.folder_name])], ".png", every=True)
+                writer.write_pictures(
+                    video, ["frames", *([] if writer.single else [video.folder_name])], ".png", every=True
+                )
             notes.frames = dict(video.frames)
             notes.annotators = {name: sidecar.AnnotatorNotes.of(each.description) for name, each in chosen.items()}
             unreviewed += sum(len(ids) for each in chosen.values() for ids in each.description.unreviewed.values())
@@ -144,7 +146,9 @@ def _move_into(stage: Path, folder: Path, sources: Sequence[Path], overwrite: bo
     if replaced and not overwrite:
         raise InputError(f"{replaced[0]}: exists already; choose another folder, or pass --overwrite")
     for source in sources:
-        if folder == source or any(source.is_relative_to(folder) and p.is_relative_to(source) for p in replaced + stale):
+        if folder == source or any(
+            source.is_relative_to(folder) and p.is_relative_to(source) for p in replaced + stale
+        ):
             raise InputError(f"{folder}: the export would change its own source, {source}")
     for name in sorted(new, key=lambda name: name == Path(sidecar.FILE_NAME)):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -121,7 +121,9 @@ def write_tubes(path: Path, tubes: Sequence[Tube]) -> None:
 def _sequence(folder: Path) -> Clip | None:
     boxes = next((path for name in ("gt/gt.txt", "det/det.txt") if (path := folder / name).is_file()), None)
     pictures = folder / "img1"
-    return boxes and Clip(folder.name, pictures if pictures.is_dir() else None, tubes=partial(load_tubes, boxes))
+    if boxes is None:
+        return None
+    return Clip(folder.name, pictures if pictures.is_dir() else None, tubes=partial(load_tubes, boxes))
 
 
 def _looks_like_boxes(path: Path) -> bool:
@@ -136,12 +138,16 @@ def read(path: Path, options: ReadOptions) -> Dataset | None:
         return Dataset.of("mot", path, [clip], single=True) if path.suffix.lower() in SUFFIXES else None
     if clip_of_folder := _sequence(path):
         return Dataset.of("mot", path, [clip_of_folder], single=True)
-    folders = [each for folder in folders_in(path) for each in (folders_in(folder) if folder.name in _SPLITS else [folder])]
+    folders = [
+        each for folder in folders_in(path) for each in (folders_in(folder) if folder.name in _SPLITS else [folder])
+    ]
     return Dataset.of("mot", path, filter(None, map(_sequence, folders)))
 
 
 def read_results(path: Path, options: ReadOptions) -> Dataset | None:
     """A folder with a text file per video, as trackers write."""
     files = sorted(filter(_looks_like_boxes, files_in(path, SUFFIXES)))
-    clips = [Clip(video_name(file) if notes_for(file) else file.stem, tubes=partial(load_tubes, file)) for file in files]
+    clips = [
+        Clip(video_name(file) if notes_for(file) else file.stem, tubes=partial(load_tubes, file)) for file in files
+    ]
     return Dataset.of("mot", path, clips, single=len(clips) == 1)

@@ -11,4 +11,4 @@ _GROUND_TRUTH = ("groundtruth", "ground-truth")
 
 def read(path: Path, options: ReadOptions) -> Dataset | None:
     labels = path if enclosing(path, *_GROUND_TRUTH) else child(path, *_GROUND_TRUTH)
-    return labels and read_mask_dataset(path, labels, "segtrack")
+    return read_mask_dataset(path, labels, "segtrack") if labels else None

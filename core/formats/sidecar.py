@@ -27,7 +27,9 @@ class AnnotatorNotes(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, description: Description) -> "AnnotatorNotes":
-        return cls([description.regions[n] for n in sorted(description.regions)], description.camera, description.unreviewed)
+        return cls(
+            [description.regions[n] for n in sorted(description.regions)], description.camera, description.unreviewed
+        )
 
     def description(self) -> Description:
         return Description({region.id: region for region in self.regions}, self.camera, self.unreviewed)

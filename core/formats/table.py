@@ -58,7 +58,9 @@ WRITABLE = [name for name, each in FORMATS.items() if each.writer]
 def find_format(name: str, *, to_write: bool = False) -> Format:
     choices = WRITABLE if to_write else list(FORMATS)
     if name not in choices:
-        raise InputError(f"there is no format {name!r} to {'write' if to_write else 'read'}; choose from {listing(choices, 30)}")
+        raise InputError(
+            f"there is no format {name!r} to {'write' if to_write else 'read'}; choose from {listing(choices, 30)}"
+        )
     return FORMATS[name]
 
 

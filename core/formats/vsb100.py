@@ -137,7 +137,7 @@ class MatResult(FilePerFrame):
         return None if isinstance(content, list) else contour_boundaries(content, self.levels[level])
 
     def shape(self, frame: int) -> tuple[int, int]:
-        content = self._content(frame)
+        content = self._checked(frame)
         return content[0].shape if isinstance(content, list) else (content.shape[0] // 2, content.shape[1] // 2)
 
 

@@ -58,7 +58,9 @@ def change_region(annotation: Annotation, region: int, label: str, **fields: Any
 def set_attribute(
     annotation: Annotation, region: int, attribute: str, value: Value | None, frames: range | None = None
 ) -> Edit:
-    return Edit(f"Set {attribute}", {_region_key(region): annotation.regions[region].with_value(attribute, value, frames)})
+    return Edit(
+        f"Set {attribute}", {_region_key(region): annotation.regions[region].with_value(attribute, value, frames)}
+    )
 
 
 def change_video(annotation: Annotation, label: str, **fields: Any) -> Edit:
@@ -117,9 +119,8 @@ def merge(annotation: Annotation, source: int, target: int, frames: range | None
         unreviewed = any(entry.state == "propagated" for entry in entries)
         changes[Key("mask", frame, source)] = None
         changes |= _placed(annotation, frame, masks, {target: merged}, {source: target})
-        entry = changes[Key("mask", frame, target)]
-        if unreviewed and isinstance(entry, Entry):
-            changes[Key("mask", frame, target)] = msgspec.structs.replace(entry, state="propagated")
+        if unreviewed and isinstance(joined := changes[Key("mask", frame, target)], Entry):
+            changes[Key("mask", frame, target)] = msgspec.structs.replace(joined, state="propagated")
     return Edit("Merge regions", _keeping_frames_finished(annotation, changes))
 
 
@@ -180,7 +181,7 @@ def delete(annotation: Annotation, region: int, frames: range | None) -> Edit:
 
 
 def _keeping_frames_finished(annotation: Annotation, changes: Draft) -> Draft:
-    """Say "absent here" wherever `changes` would open a gap in a region's life on a frame that is otherwise labelled."""
+    """Say "absent here" wherever `changes` would open a gap in a region's life on a labelled frame."""
     after = annotation.copy()
     after.apply(changes)
     for region in {key.id for key in changes if key.kind == "mask"} & after.lifetimes().keys():

@@ -172,7 +172,9 @@ class LabelMap:
 
     def resized(self, shape: Shape) -> "LabelMap":
         """Nearest neighbour, by pixel centres."""
-        rows, columns = ((2 * np.arange(new) + 1) * old // (2 * new) for new, old in zip(shape, self.shape, strict=True))
+        rows, columns = (
+            (2 * np.arange(new) + 1) * old // (2 * new) for new, old in zip(shape, self.shape, strict=True)
+        )
         return self.sample(rows, columns)
 
 

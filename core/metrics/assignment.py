@@ -6,7 +6,7 @@ import numpy as np
 
 
 def best_pairs(gains: Mapping[tuple[int, int], float]) -> dict[int, int]:
-    """The pairing of largest total gain, as result id by true id. Only the listed (true, result) pairs can be chosen."""
+    """The pairing of largest total gain, as result id by true id. Only listed (true, result) pairs are chosen."""
     from scipy.optimize import linear_sum_assignment  # slow to import, and most measures do without
 
     if not gains:

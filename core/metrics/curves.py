@@ -43,7 +43,8 @@ def best_point(curve: Sequence[Point]) -> Point:
         return curve[0]
     points, share = np.array(curve), np.linspace(0, 1, 100)[:, None]
     levels, precision, recall = (points[1:, None] * share + points[:-1, None] * (1 - share)).reshape(-1, 3).T
-    best = int(np.argmax(_f(precision, recall)))
+    f = _f(precision, recall)
+    best = int(np.argmax(f >= f.max() - 1e-12))  # rounding must not break a tie
     return Point(float(levels[best]), float(precision[best]), float(recall[best]))
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..labels.runs import LabelMap, distinct
+from ..labels.runs import IGNORE, LabelMap, distinct
 from .assignment import best_pairs
 from .counts import f_measure
 from .overlap import Overlap
@@ -21,8 +21,8 @@ def weighted_overlap(result: LabelMap, truth: LabelMap, weights: LabelMap | None
 
 def fbms_score(table: Overlap) -> FbmsScore:
     """From the weighted overlap, summed over a video's annotated frames."""
-    table = without_ignored(table)
-    regions, cells = table.margin(table.truth_ids), answered(table)
+    table = table.where(table.truth_ids != IGNORE)
+    regions, cells = table.margin(table.truth_ids), answered(without_ignored(table))
     if not len(regions.ids):
         return FbmsScore(0.0, 0.0, 0, 0, 0.0)
     clusters, covered = cells.margin(cells.result_ids), cells.margin(cells.truth_ids)

@@ -97,6 +97,11 @@ class LiveScorer:
             return False
         return work is not None
 
+    def progress_in_view(self) -> tuple[int, bool]:
+        """Changes when a score of the frame and level in focus becomes known."""
+        known = self._levels[self._level]
+        return len(known.overlaps[self._frame]), self._frame in known.boundary
+
     def finish(self) -> LiveReport:
         while self.step():
             pass
@@ -211,6 +216,7 @@ class LiveScorer:
         scores = {id(known): self._video_scores(known) for known in wanted}
         frame_reason = "" if self._frame in self._counted else "This frame is not labelled on both sides."
         provisional = self._provisional and self._frame in self._counted
+        only_provisional = provisional and (self._painter == self._subject or len(self._counted[self._frame]) == 1)
         return LiveReport(
             frame=self._frame,
             level=self._level,
@@ -218,7 +224,7 @@ class LiveScorer:
             frame_scores=Scores() if self._failure else self._frame_scores(shown),
             video_scores=scores.get(id(shown), Scores()),
             curve=[scores.get(id(known), Scores()) for known in self._levels] if curves else None,
-            frames_counted=len(self._counted),
+            finished_frames=len(self._counted) - only_provisional,
             annotators=len({name for names in set(self._counted.values()) for name in names}),
             left_out=sum(LeftOut.of(self._sides.values())) - self._provisional,
             provisional=provisional,

@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from ..arrays import Array, Bools, Positions, Shape
-from ..kernel import kernel
+from ..kernel import kernel, signed
 
 TOLERANCE = 0.0075
 """Of the picture's diagonal."""
@@ -72,7 +72,7 @@ def _list_pairs(
     for row, pixel in enumerate(rows):
         if count + np.uint64(most_per_row) > len(columns):
             columns, weights = np.concatenate((columns, columns)), np.concatenate((weights, weights))
-        y = np.int64(np.uint32(pixel) // np.uint32(width))
+        y = signed(np.uint32(pixel) // np.uint32(width))
         x = pixel - y * width
         for other_y in range(max(0, y - radius), min(height, y + radius + 1)):
             line, offset = np.uint64(other_y), np.uint64(other_y - y + radius)
@@ -103,7 +103,7 @@ def _match_most(starts: Array, columns: Array, weights: Array, column_count: int
         for pair in range(starts[row], starts[row + 1]):
             cost = weights[pair] if owner[columns[pair]] < 0 else _UNREACHED
             if cost < lowest:
-                best, lowest = np.int64(columns[pair]), cost
+                best, lowest = signed(columns[pair]), cost
         if best >= 0:
             owner[best], choice[row] = row, best
     seen = np.full(column_count, -1, np.int32)  # by which search; a failed search closes its columns for good
@@ -121,7 +121,7 @@ def _match_most(starts: Array, columns: Array, weights: Array, column_count: int
                 if seen[column] < root:
                     seen[column], came_from[column] = root, waiting
                     if owner[column] < 0:
-                        free = np.int64(column)
+                        free = signed(column)
                         break
                     queue[tail] = owner[column]
                     tail += 1
@@ -164,7 +164,7 @@ def _match_nearest(starts: Array, columns: Array, weights: Array, owner: Array, 
                 if through < min(distance[column], limit):
                     came_from[column], came_by[column] = row, weights[pair]
                     if owner[column] < 0:
-                        free, limit = np.int64(column), through
+                        free, limit = signed(column), through
                     else:
                         if distance[column] == _UNREACHED:
                             frontier[waiting] = column

@@ -20,7 +20,7 @@ class LiveReport:
     video_scores: Scores
     curve: list[Scores] | None
     """The whole video's scores at every level, if they were asked for."""
-    frames_counted: int
+    finished_frames: int
     annotators: int
     left_out: int
     """Partial and unreviewed frames."""

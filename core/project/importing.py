@@ -55,7 +55,9 @@ def import_source(
     if video is None and dataset.single and not first.pictures and len(project.videos) == 1:
         video = next(iter(project.videos))
     if video is not None and (video not in project.videos or len(dataset.clips) > 1):
-        raise InputError(f"--video takes one video's labels and one of the project's videos ({listing(project.videos)})")
+        raise InputError(
+            f"--video takes one video's labels and one of the project's videos ({listing(project.videos)})"
+        )
     names = project.add_videos(dataset) if video is None else {video: first.name}
     edits: dict[str, list[tuple[OpenVideo, Edit]]] = defaultdict(list)
     frames = 0
@@ -64,7 +66,9 @@ def import_source(
         clip = dataset.clips[theirs]
         opened = _open(project, name)
         for who, segmentation in _annotators(clip, annotator).items():
-            edits[project.annotator_name(who)].append((opened, import_segmentation(opened.adopt(segmentation, frame_offset))))
+            edits[project.annotator_name(who)].append(
+                (opened, import_segmentation(opened.adopt(segmentation, frame_offset)))
+            )
             frames += len(segmentation.frames)
         if clip.tubes and annotator and opened.frames:
             tubes = {Key("tube", 0, tube.id): tube for tube in place_tubes(clip.tubes(), list(opened.frames))}

@@ -174,7 +174,7 @@ class Project:
         by_pictures = {video.pictures: video.name for video in self.videos.values() if video.pictures}
         names = {}
         for clip in dataset.clips.values():
-            pictures = clip.pictures and self.relative(clip.pictures)
+            pictures = self.relative(clip.pictures) if clip.pictures else None
             name = by_pictures.get(pictures or "", clip.name)
             known = self.videos.get(name)
             if known is None:

@@ -22,7 +22,7 @@ class SaveState(NamedTuple):
 class Saver:
     """Edits that cannot be written stay queued, and are tried again until the disk takes them."""
 
-    def __init__(self, store: Store, prepare: Callable[[], None], on_change: Callable[[], None]) -> None:
+    def __init__(self, store: Store, prepare: Callable[[], None], on_change: Callable[[], object]) -> None:
         """`prepare` runs before each write. Both callbacks are called on the saver's thread."""
         self._store, self._prepare, self._on_change = store, prepare, on_change
         self._queue: list[Write] = []

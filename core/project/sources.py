@@ -75,6 +75,12 @@ class Library:
             clips = {video: next(iter(dataset.clips))}
         return self.project.link(path, result_name(dataset), "result", clips, frame_offset)
 
+    def check(self, link: Link, video: str | None) -> None:
+        """Raises if the link's files do not fit the video."""
+        if video and (clip := self.clip(link, video)):
+            opened = assemble(self.project.videos[video], self.project.pictures_of(video), [])
+            opened.add(link, clip)
+
     def as_dataset(self, *, unreviewed: bool = False) -> Dataset:
         """The annotators' finished frames."""
         project = self.project
@@ -84,7 +90,9 @@ class Library:
         for name, record in project.videos.items():
             truths = [link for link in project.links.values() if link.role == "truth"]
             linked = [(link, clip) for link in truths if (clip := self.clip(link, name))]
-            clips[name] = Clip(name, project.pictures_of(name), partial(_annotators, project.root, record, linked, unreviewed))
+            clips[name] = Clip(
+                name, project.pictures_of(name), partial(_annotators, project.root, record, linked, unreviewed)
+            )
         return Dataset(PROJECT_FORMAT, project.root, clips, single=len(clips) == 1)
 
 
@@ -99,7 +107,10 @@ def _annotators(root: Path, record: VideoRecord, linked: LinkedClips, unreviewed
 def result_name(dataset: Dataset) -> str:
     """The last part of its path that says something: `ochs` for `ochs/Ucm2/airplane`."""
     plain = {"ucm2", "segs", "masks", "annotations", "480p", "gt", "det", *(name.lower() for name in dataset.clips)}
-    parts = [dataset.path.stem if dataset.path.is_file() else dataset.path.name, *(p.name for p in dataset.path.parents)]
+    parts = [
+        dataset.path.stem if dataset.path.is_file() else dataset.path.name,
+        *(p.name for p in dataset.path.parents),
+    ]
     if dataset.single and parts[1].lower() not in plain:
         return parts[0]
     return next((part for part in parts if part and part.lower() not in plain), parts[0])
@@ -128,6 +139,15 @@ def read_for_viewing(path: Path) -> Dataset:
     if first and not notes_for(first) and MaskImage.read(min(mask_files(first))).kind != "palette":
         return read_dataset(dataset.path, format="video")
     return dataset
+
+
+def is_overlay(path: Path, pictures: Path | None) -> bool:
+    """Whether it holds labels or boxes for the video at `pictures`, rather than a dataset with videos of its own."""
+    if is_project(path):
+        return False
+    dataset = read_dataset(follow_link(path))
+    own_videos = {clip.pictures for clip in dataset.clips.values() if clip.pictures and clip.annotations}
+    return dataset.format != "video" and own_videos <= {pictures}
 
 
 def default_root(path: Path) -> Path:

@@ -1,6 +1,6 @@
 """One video of a project, with its pictures and everything linked to it brought to one numbering and one size."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -46,6 +46,11 @@ class OpenVideo:
         except InputError as error:
             self.problems.append(str(error))
 
+    def include(self, frames: Collection[int]) -> None:
+        """Labelled frames stay on the timeline even if their pictures are gone."""
+        if any(frame not in self.frames for frame in frames):
+            self.frames = fill_names(self.frames, frames)
+
     def adopt(self, segmentation: Segmentation, frame_offset: int | None = None) -> Segmentation:
         """Pair its frames with this video's, check its size, and add its frames to the timeline."""
         if not segmentation.frames:
@@ -63,7 +68,7 @@ class OpenVideo:
         self.shape = self.shape if any(self.shape) else segmentation.shape(next(iter(segmentation.frames)))
         sized = Sized(segmentation, self.shape, resize=False, against=self.name)
         adopted = Renumbered(sized, numbers, self.frames)
-        adopted.shape(next(iter(adopted.frames)))
+        adopted.shape(next(iter(adopted.frames)))  # a wrong size should show now, not on some later frame
         self.frames = dict(sorted({**adopted.frames, **self.frames}.items()))
         return adopted
 
@@ -121,6 +126,6 @@ def read_annotators(
         with video.tolerating():
             if name != but and (items := read_work(folder, video.name)) is not None:
                 annotation = Annotation(video.shape, items)
-                video.frames = fill_names(video.frames, annotation.labelled_frames())
+                video.include(annotation.labelled_frames())
                 found[name] = Painted(annotation, video.frames, f"{name}'s work on {video.name}", unreviewed=unreviewed)
     return {name: found[name] for name in natsorted(found)}

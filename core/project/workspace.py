@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from ..errors import InputError
 from ..labels.annotation import Annotation
@@ -17,18 +18,22 @@ from .videos import OpenVideo
 class Workspace:
     """Nothing is written before the first edit. If the annotator is open elsewhere, the workspace is read-only."""
 
-    def __init__(
-        self, project: Project, annotator: str, on_saved: Callable[[], None] = lambda: None, *, take_over: bool = False
-    ) -> None:
+    def __init__(self, project: Project, annotator: str, *, take_over: bool = False) -> None:
         self.project = project
         self.annotator = project.annotator_name(annotator)
         self.read_only = ""
         """Why, if it is."""
         self.can_take_over = False
-        self._folder = project.annotator_folder(self.annotator)
+        self.on_saved: Callable[[], object] = lambda: None
+        """Called on the saver's thread after each attempt to write."""
+        self.has_written = False
+        self._documents: dict[str, Document] = {}
+        self._attach(take_over)
+
+    def _attach(self, take_over: bool) -> None:
+        self._folder = self.project.annotator_folder(self.annotator)
         self._store = Store(self._folder)
         self._claim = Claim(self._folder, self.annotator)
-        self._documents: dict[str, Document] = {}
         try:
             self._claim.reserve()
             if self._folder.exists():
@@ -37,7 +42,12 @@ class Workspace:
         except InputError as error:
             self.read_only, self.can_take_over = str(error), isinstance(error, OpenElsewhere)
             self._claim.release()
-        self._saver = Saver(self._store, self._prepare, on_saved)
+        self._saver = Saver(self._store, self._prepare, lambda: self.on_saved())
+
+    def move_unsaved(self, root: Path) -> None:
+        self.project.move_unsaved(root)
+        self.close()
+        self._attach(take_over=False)
 
     def __enter__(self) -> "Workspace":
         return self
@@ -81,6 +91,7 @@ class Workspace:
         known = self.project.videos[video.name]
         if known.shape is None or len(known.frames) != len(video.frames):
             self.project.put_video(video.record(self.project))
+        self.has_written = True
         self._saver.submit(*writes)
 
     def _prepare(self) -> None:

@@ -1,5 +1,6 @@
 """A video file in which frame n is the n-th decoded picture, whatever the order of reading."""
 
+import copy
 import hashlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
@@ -71,6 +72,12 @@ class VideoFile(PictureSource):
                     return
         self._next = None
         raise InputError(f"{self.path}: frame {frame} is damaged and cannot be decoded")
+
+    def twin(self) -> PictureSource:
+        twin = copy.copy(self)
+        twin._container = None
+        twin.close()
+        return twin
 
     def close(self) -> None:
         self._decoded, self._next = iter(()), None

@@ -31,9 +31,9 @@ class PictureFolder(PictureSource):
         self._unread = {first: picture}
 
     def read(self, frame: int) -> Picture:
-        if frame in self._unread:
-            return self._unread.pop(frame)
-        picture = read_picture(self.files[frame])
+        picture = self._unread.pop(frame, None)
+        if picture is None:
+            picture = read_picture(self.files[frame])
         if picture.shape[:2] != self.shape:
             sizes = f"{size_text(picture.shape)}, but the first frame is {size_text(self.shape)}"
             raise InputError(f"{self.files[frame]}: this frame is {sizes}")

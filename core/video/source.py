@@ -1,5 +1,6 @@
 """What every source of pictures offers."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
@@ -26,6 +27,10 @@ class PictureSource(ABC):
     def read_up_to(self, frame: int, most: int) -> Iterator[tuple[int, Picture]]:
         """`frame`, after up to `most` earlier frames if they come at little extra cost: for playing backward."""
         yield frame, self.read(frame)
+
+    def twin(self) -> "PictureSource":
+        """The same pictures, for another thread."""
+        return copy.copy(self)
 
     def close(self) -> None:  # noqa: B027 - only some sources hold a file open
         """Release the file; a later read opens it again."""

@@ -1,0 +1,71 @@
+"""The slow part of opening a project or a video. It runs on another thread, or before Qt is loaded."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..core.errors import InputError
+from ..core.labels.segmentation import Segmentation
+from ..core.project.document import Document
+from ..core.project.sources import Library, open_library
+from ..core.project.videos import OpenVideo, read_annotators
+from ..core.project.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Request:
+    path: Path | None = None
+    annotator: str | None = None
+    results: tuple[Path, ...] = ()
+    project: Path | None = None
+    frame_offset: int | None = None
+
+
+@dataclass
+class Loaded:
+    library: Library
+    workspace: Workspace
+    video: OpenVideo | None = None
+    document: Document | None = None
+    others: dict[str, Segmentation] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+
+
+def load_video(library: Library, workspace: Workspace, video: str | OpenVideo | None) -> Loaded:
+    """What cannot be read is listed among the problems, and the rest opens."""
+    loaded = Loaded(library, workspace)
+    if video is None:
+        return loaded
+    try:
+        opened = loaded.video = library.open(video) if isinstance(video, str) else video
+    except InputError as error:
+        loaded.problems.append(str(error))
+        return loaded
+    with opened.tolerating():
+        loaded.document = workspace.document(opened)
+        opened.include(loaded.document.annotation.labelled_frames())
+    loaded.others = read_annotators(library.project.root, opened, but=workspace.annotator)
+    loaded.problems, opened.problems = opened.problems, []
+    return loaded
+
+
+def load_project(
+    request: Request, default_annotator: str, before_claiming: Callable[[], object] = lambda: None
+) -> Loaded:
+    """`before_claiming` runs once the path is known to be good: the place to close what was open."""
+    assert request.path is not None
+    library, videos = open_library(request.path, request.project, request.frame_offset)
+    problems, first = list(library.project.problems), next(iter(videos), None)
+    for result in request.results:
+        try:
+            library.add_result(result, first, request.frame_offset)
+        except InputError as error:
+            problems.append(str(error))
+    opened: OpenVideo | str | None = first
+    if first and len(library.project.videos) == 1 and not library.project.on_disk:
+        opened = library.open(first)  # with nothing else to show, this is an error
+    annotator = library.project.annotator_name(request.annotator or default_annotator)
+    before_claiming()
+    loaded = load_video(library, Workspace(library.project, annotator), opened)
+    loaded.problems[:0] = problems
+    return loaded

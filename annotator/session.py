@@ -1,0 +1,209 @@
+"""The open project, who is annotating, and the one door through which the window's edits pass."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+
+from ..core.errors import InputError
+from ..core.labels.annotation import Annotation
+from ..core.labels.edits import Edit
+from ..core.project.document import Change, Document
+from ..core.project.project import Project
+from ..core.project.sources import Library
+from ..core.project.workspace import Workspace
+from ..viewer.jobs import Jobs
+from ..viewer.state import ViewState
+from .loading import Loaded, Request, load_project, load_video
+from .preferences import Preferences
+
+
+class Session(QObject):
+    opened = Signal()
+    """Another project, video or annotator."""
+    save_state_changed = Signal()
+
+    def __init__(self, state: ViewState, jobs: Jobs, preferences: Preferences) -> None:
+        super().__init__()
+        self.state, self.jobs, self.preferences = state, jobs, preferences
+        self.library: Library | None = None
+        self.workspace: Workspace | None = None
+        self.document: Document | None = None
+        self.choose_place: Callable[[Path], Path | None] = lambda root: None
+        """Asks where the project should go when its default place cannot be written."""
+        self.loading = False
+        jobs.failed.connect(state.problem)
+
+    @property
+    def project(self) -> Project | None:
+        return self.library.project if self.library else None
+
+    def _load(self, title: str, work: Callable[[], Loaded], then: Callable[[], object] = lambda: None) -> None:
+        """Editing pauses meanwhile, since the work may close the workspace."""
+
+        def finish(loaded: Loaded) -> None:
+            self.adopt(loaded)
+            then()
+
+        def resume() -> None:
+            self.loading = any(not job.cancellable for job in self.jobs.running)
+
+        self.loading = True
+        self.jobs.start(title, lambda _: work(), finish, ordered=True, always=resume)
+
+    def _can_leave(self) -> bool:
+        """Work that is not on disk must not be dropped."""
+        if self.loading:
+            self.state.hint.emit("Still opening…")
+            return False
+        if self.workspace and (error := self.workspace.flush().error):
+            self.state.problem.emit(f"Your last edits are not saved, so this stays open: {error}")
+            return False
+        return True
+
+    def adopt(self, loaded: Loaded) -> None:
+        if self.document:
+            self.document.listeners.clear()
+        if loaded.library is not self.library:
+            self.state.forget_looks()
+            self.state.video = None
+        self.library, self.workspace, self.document = loaded.library, loaded.workspace, loaded.document
+        loaded.workspace.on_saved = self.save_state_changed.emit
+        if self.document:
+            self.document.listeners[:] = [self._changed]
+        annotation = self.document.annotation if self.document else None
+        self.state.show(loaded.video, loaded.workspace.annotator, annotation, loaded.others)
+        self.opened.emit()
+        self.save_state_changed.emit()
+        if loaded.workspace.read_only:
+            self.state.problem.emit(
+                f"Read-only: {loaded.workspace.read_only}. You can look, or switch to another annotator."
+            )
+        for problem in loaded.problems:
+            self.state.problem.emit(problem)
+
+    def open(self, request: Request) -> None:
+        if self._can_leave():
+            closing = self.workspace.close if self.workspace else lambda: None
+            self._load(
+                "Opening",
+                lambda: load_project(request, self.preferences.annotator, closing),
+                lambda: self.begin(request),
+            )
+
+    def begin(self, request: Request) -> None:
+        """Somebody who names no annotator, and has no work where others do, has come to look."""
+        state = self.state
+        has_work = bool(state.annotation and state.annotation.entries)
+        state.set_mode("annotate" if request.annotator or has_work or len(state.layers) <= 1 else "inspect")
+        if request.path:
+            self.preferences.remember(request.path, request.project)
+        self.save_project()
+
+    def open_video(self, name: str, then: Callable[[], object] = lambda: None) -> None:
+        if (library := self.library) and self.workspace:
+            self._load(f"Opening {name}", lambda: load_video(library, self._latest_workspace(), name), then)
+
+    def _latest_workspace(self) -> Workspace:
+        assert self.workspace is not None
+        return self.workspace
+
+    def reload(self, then: Callable[[], object] = lambda: None) -> None:
+        if self.state.video:
+            self.open_video(self.state.video.name, then)
+
+    def switch_annotator(self, name: str, *, take_over: bool = False) -> None:
+        library, old, video = self.library, self.workspace, self.state.video
+        if not (library and old and self._can_leave()):
+            return
+
+        def work() -> Loaded:
+            annotator = library.project.annotator_name(name)
+            old.close()
+            return load_video(library, Workspace(library.project, annotator, take_over=take_over), video)
+
+        def remember() -> None:
+            self.preferences.annotator = self.state.annotator
+            self.preferences.save()
+
+        self._load(f"Switching to {name}", work, remember)
+
+    def change_project(
+        self, title: str, change: Callable[[Library, str | None], str | None], then: Callable[[], object] = lambda: None
+    ) -> None:
+        """`change` gets the current video's name, and may return that of another to show."""
+        library, video = self.library, self.state.video.name if self.state.video else None
+        if library is None or self.loading:
+            return
+
+        def work() -> Loaded:
+            shown = change(library, video) or video
+            if library.project.on_disk:
+                library.project.save()
+            return load_video(library, self._latest_workspace(), shown)
+
+        self._load(title, work, then)
+
+    def save_project(self) -> None:
+        """A project that is not on disk yet waits for the first edit."""
+        if (project := self.project) and project.on_disk and self.workspace and not self.workspace.read_only:
+            self.jobs.start("", lambda _: project.save(), lambda _: None)
+
+    def why_not_editable(self) -> str:
+        if self.loading:
+            return "Still opening…"
+        if self.workspace and self.workspace.read_only:
+            return f"Read-only: {self.workspace.read_only}."
+        return "" if self.document else "Open a video first."
+
+    def edit(self, make: Callable[[Annotation], Edit]) -> bool:
+        """Whether anything changed. If the edit is refused, the status bar says why."""
+        return self._attempt(lambda document: document.apply(make(document.annotation)))
+
+    def undo(self) -> None:
+        self._attempt(lambda document: self._reveal(document.undo()))
+
+    def redo(self) -> None:
+        self._attempt(lambda document: self._reveal(document.redo()))
+
+    def _attempt(self, act: Callable[[Document], object]) -> bool:
+        try:
+            if reason := self.why_not_editable():
+                raise InputError(reason)
+            self._find_a_place()
+            assert self.document is not None
+            return act(self.document) is not None
+        except InputError as error:
+            self.state.hint.emit(str(error))
+            return False
+
+    def _find_a_place(self) -> None:
+        assert self.workspace is not None
+        project = self.workspace.project
+        while not self.workspace.has_written and not _can_create(project.root):
+            if (root := self.choose_place(project.root)) is None:
+                raise InputError("The project needs a folder that can be written.")
+            self.workspace.move_unsaved(root)
+
+    def _reveal(self, change: Change | None) -> Change | None:
+        """Nothing should be undone out of sight."""
+        if change and change.frames and self.state.frame not in change.frames and len(change.frames) == 1:
+            self.state.go_to(min(change.frames))
+        return change
+
+    def _changed(self, change: Change) -> None:
+        state = self.state
+        state.labels_changed.emit(change)
+        if state.annotation and state.region not in state.annotation.regions:
+            state.select_region(max(state.annotation.regions, key=state.annotation.height, default=None))
+        self.save_state_changed.emit()
+
+    def close(self) -> None:
+        self.jobs.close()
+        if self.workspace:
+            self.workspace.close()
+
+
+def _can_create(root: Path) -> bool:
+    return os.access(next(folder for folder in (root, *root.parents) if folder.exists()), os.W_OK)

@@ -1,0 +1,79 @@
+"""What the tools share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
+
+from ...core.labels.edits import fresh_region
+from ...core.labels.runs import Mask
+from ...core.labels.strokes import Stroke
+from ...viewer.canvas import Canvas, CanvasTool, Pixel
+from ..session import Session
+
+
+@dataclass
+class ToolSettings:
+    brush_size: int = 31
+    protect: bool = False
+
+
+def erases(event: QMouseEvent) -> bool:
+    """Every painting tool erases with the right button."""
+    return event.button() == Qt.MouseButton.RightButton
+
+
+class Tool(CanvasTool):
+    cursor = Qt.CursorShape.CrossCursor
+    pans = False
+
+    def __init__(self, session: Session, canvas: Canvas, settings: ToolSettings) -> None:
+        self.session, self.state, self.canvas, self.settings = session, session.state, canvas, settings
+
+    def settle(self) -> None:
+        """Something else is about to happen: keep what the mouse is in the middle of."""
+
+    def confirm(self) -> bool:
+        """Enter. These three return whether there was anything to act on."""
+        return False
+
+    def cancel(self) -> bool:
+        return False
+
+    def take_back(self) -> bool:
+        """Undo, within the gesture."""
+        return False
+
+    def stroke(self, *, erase: bool, ignore: bool = False) -> Stroke | None:
+        """With the selected region, or a new one if there is none. Whatever is painted is made visible."""
+        state = self.state
+        if (reason := self.session.why_not_editable()) or state.annotation is None:
+            state.hint.emit(reason)
+            return None
+        region = None if ignore else state.annotation.regions.get(state.region or 0) or fresh_region(state.annotation)
+        own = state.layer(("own", state.annotator))
+        if own and (not state.is_visible(own) or (region and region.id in state.hidden and not erase)):
+            own.look.visible[state.mode] = True
+            state.hidden.discard(region.id if region and not erase else 0)
+            state.look_changed.emit()
+        return Stroke(state.frame, region, erase, self.settings.protect, frozenset(state.hidden))
+
+    def commit(self, stroke: Stroke | None, area: Mask, label: str) -> None:
+        if stroke is None:
+            return
+        changed = self.session.edit(
+            lambda annotation: stroke.edit(annotation, area, "Erase" if stroke.erase else label)
+        )
+        if changed and stroke.region and not stroke.erase:
+            self.state.select_region(stroke.region.id)
+
+    def centre(self, pixel: Pixel) -> QPointF:
+        return self.canvas.to_widget(pixel[0] + 0.5, pixel[1] + 0.5)
+
+
+def draw_twice(painter: QPainter, draw: Callable[[], object]) -> None:
+    """Light over dark, so that a line shows on any picture."""
+    for colour, width in ((QColor(0, 0, 0, 170), 3), (QColor(255, 255, 255), 1)):
+        painter.setPen(QPen(colour, width))
+        draw()

@@ -1,0 +1,77 @@
+"""The brush, the eraser and the ignore brush."""
+
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QMouseEvent, QPainter
+
+from ...core.errors import InputError
+from ...core.labels import shapes
+from ...core.labels.strokes import Stroke
+from ...viewer.canvas import Pixel
+from ...viewer.scene import layer_overlay
+from .base import Tool, draw_twice, erases
+
+
+class Brush(Tool):
+    erase = ignore = False
+    _gesture: tuple[Stroke, shapes.Sweep] | None = None
+    _last: Pixel = 0, 0
+    _outline = QRectF()
+
+    def press(self, pixel: Pixel, event: QMouseEvent) -> None:
+        stroke = self.stroke(erase=self.erase or erases(event), ignore=self.ignore)
+        own, annotation = self.state.layer(("own", self.state.annotator)), self.state.annotation
+        if not (stroke and own and annotation):
+            return
+        try:
+            everywhere = stroke.everywhere(annotation)
+        except InputError as error:
+            self.state.hint.emit(str(error))
+            return
+        self._gesture, self._last = (stroke, shapes.Sweep(annotation.shape)), pixel
+        overlay = layer_overlay(self.state, own, everywhere, {stroke.region.id: stroke.region} if stroke.region else {})
+        # A layer that is drawn as outlines would show nothing under the brush.
+        self.canvas.begin_preview(overlay._replace(fill=own.look.opacity), self._gesture[1].covered)
+        self.drag(pixel)
+
+    def drag(self, pixel: Pixel) -> None:
+        if self._gesture:
+            self.canvas.reveal(self._gesture[1].extend(self._last, pixel, self.settings.brush_size))
+            self._last = pixel
+
+    def release(self, pixel: Pixel) -> None:
+        self.drag(pixel)
+        self.settle()
+
+    def settle(self) -> None:
+        if self._gesture:
+            stroke, sweep = self._gesture
+            self.cancel()
+            self.commit(stroke, sweep.mask(), "Paint")
+
+    def cancel(self) -> bool:
+        gesture, self._gesture = self._gesture, None
+        if gesture:
+            self.canvas.end_preview()
+        return gesture is not None
+
+    def hover(self, pixel: Pixel | None) -> None:
+        old, self._outline = self._outline, QRectF()
+        if pixel:
+            x, y, radius = pixel[0] + 0.5, pixel[1] + 0.5, self.settings.brush_size / 2
+            self._outline = QRectF(
+                self.canvas.to_widget(x - radius, y - radius), self.canvas.to_widget(x + radius, y + radius)
+            )
+        for outline in (old, self._outline):
+            self.canvas.update(outline.toAlignedRect().adjusted(-3, -3, 3, 3)) if outline.isValid() else None
+
+    def draw(self, painter: QPainter) -> None:
+        if self._outline.isValid():
+            draw_twice(painter, lambda: painter.drawEllipse(self._outline))
+
+
+class Eraser(Brush):
+    erase = True
+
+
+class IgnoreBrush(Brush):
+    ignore = True

@@ -1,0 +1,89 @@
+"""The table of tools, and which one is in hand."""
+
+from typing import NamedTuple
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QCursor
+
+from ...viewer.canvas import Canvas, CanvasTool
+from ..session import Session
+from .base import Tool, ToolSettings
+from .brush import Brush, Eraser, IgnoreBrush
+from .clicks import Fill, Picker, pick_region
+from .outlines import Lasso, Polygon
+
+LARGEST_BRUSH = 1001
+
+
+class ToolEntry(NamedTuple):
+    make: type[Tool]
+    title: str
+    tip: str
+
+
+TOOLS = {
+    "brush": ToolEntry(Brush, "Brush", "Paint the selected region. The right button erases."),
+    "eraser": ToolEntry(Eraser, "Eraser", "Erase to the background; with protection on, only the selected region."),
+    "polygon": ToolEntry(Polygon, "Polygon", "Click corners, then press Enter. Start with the right button to erase."),
+    "lasso": ToolEntry(Lasso, "Lasso", "Draw around an area to fill it. The right button erases."),
+    "fill": ToolEntry(Fill, "Fill", "Give a connected area to the selected region. The right button erases."),
+    "pick": ToolEntry(Picker, "Colour picker", "Select the region under the cursor."),
+    "ignore": ToolEntry(IgnoreBrush, "Ignore brush", "Mark pixels that volume scores leave out."),
+}
+"""By the name of the tool's icon and key."""
+
+
+class Toolbox(QObject):
+    changed = Signal()
+
+    def __init__(self, session: Session, canvas: Canvas) -> None:
+        super().__init__()
+        self._state, self._canvas = session.state, canvas
+        self.settings = ToolSettings(session.preferences.brush_size)
+        self.tools = {name: entry.make(session, canvas, self.settings) for name, entry in TOOLS.items()}
+        self.name = "brush"
+        self._looking = CanvasTool()
+        self._state.look_changed.connect(self._hand_over)
+        self._state.video_changed.connect(lambda: self.tool.cancel())
+        canvas.clicked.connect(lambda pixel: pick_region(self._state, pixel))
+        canvas.view_changed.connect(self._follow_cursor)
+        self._hand_over()
+
+    @property
+    def tool(self) -> Tool:
+        return self.tools[self.name]
+
+    def choose(self, name: str) -> None:
+        if name != self.name:
+            self.tool.cancel()
+            self.name = name
+        if self._state.mode != "annotate":
+            self._state.set_mode("annotate")
+        self._hand_over()
+        self._state.hint.emit(TOOLS[name].tip)
+
+    def _hand_over(self) -> None:
+        tool = self.tool if self._state.mode == "annotate" else self._looking
+        if tool is not self._canvas.tool:
+            self._canvas.tool.hover(None)
+            self._canvas.set_tool(tool)
+            self._follow_cursor()
+        self.changed.emit()
+
+    def set_brush_size(self, size: int) -> None:
+        """Sizes are odd, so that the brush is centred on the pixel under the cursor."""
+        self.settings.brush_size = min(max(size, 1), LARGEST_BRUSH) | 1
+        self._follow_cursor()
+        self.changed.emit()
+
+    def resize_brush(self, direction: int) -> None:
+        size = self.settings.brush_size
+        self.set_brush_size(size + direction * max(2, size // 10 * 2))
+
+    def toggle_protection(self) -> None:
+        self.settings.protect ^= True
+        self.changed.emit()
+
+    def _follow_cursor(self) -> None:
+        if self._canvas.underMouse():
+            self._canvas.tool.hover(self._canvas.pixel_at(self._canvas.mapFromGlobal(QCursor.pos()).toPointF()))

@@ -1,0 +1,39 @@
+"""The project's videos."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLineEdit, QListWidget, QWidget
+
+from ..viewer.theme import column
+from .session import Session
+
+
+class VideosPanel(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._names: list[str] = []
+        self.search = QLineEdit(placeholderText="Videos", clearButtonEnabled=True)
+        self.search.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.list = QListWidget()
+        self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.list.setUniformItemSizes(True)
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setLayout(column(self.search, self.list, margin=4, spacing=4))
+        self.search.textChanged.connect(self._filter)
+        self.search.returnPressed.connect(self.search.clearFocus)
+        self.list.itemClicked.connect(lambda item: session.open_video(item.text()))
+        session.opened.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        project, video = self._session.project, self._session.state.video
+        if (names := list(project.videos) if project else []) != self._names:
+            self._names = names
+            self.list.clear()
+            self.list.addItems(names)
+            self._filter()
+        if video:
+            self.list.setCurrentRow(names.index(video.name))
+
+    def _filter(self) -> None:
+        for place, name in enumerate(self._names):
+            self.list.setRowHidden(place, self.search.text().casefold() not in name.casefold())

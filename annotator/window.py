@@ -1,0 +1,253 @@
+"""The main window: makes the parts and joins them."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import cast
+
+from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QDockWidget, QFileDialog, QMainWindow, QTabWidget, QWidget
+
+from ..core.project.project import SUFFIX
+from ..viewer.canvas import Canvas
+from ..viewer.feed import Feed
+from ..viewer.jobs import Jobs
+from ..viewer.layers_panel import LayersPanel
+from ..viewer.playback import Playback
+from ..viewer.scores_panel import ScoresPanel
+from ..viewer.scoring import Scoring
+from ..viewer.state import ViewState
+from ..viewer.status import Banner, StatusBar
+from ..viewer.theme import ask, column
+from ..viewer.timeline import Timeline
+from ..viewer.timers import Throttle
+from .bars import MainToolbar, TransportBar
+from .command_dialogs import KeyOverview, Palette
+from .commands import HELD_KEY_COMMAND, Command, Commands
+from .menus.edit import EditMenu
+from .menus.file import FileMenu
+from .menus.region import RegionMenu
+from .menus.view import ViewMenu
+from .preferences import Preferences
+from .regions_panel import RegionsPanel
+from .session import Session
+from .tools.toolbox import Toolbox
+from .videos_panel import VideosPanel
+
+_WELCOME = "Drop a video, a folder of frames or a dataset here\n\nor use File ▸ Open, or File ▸ Open the demo"
+_AREA = Qt.DockWidgetArea
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, preferences: Preferences) -> None:
+        super().__init__()
+        self.preferences = preferences
+        self._listed: tuple[Path, bool] | None = None
+        self.state, self.jobs = ViewState(), Jobs()
+        self.scoring = Scoring(self.state)  # first, so that an edit is on its way before the window redraws
+        self.session = Session(self.state, self.jobs, preferences)
+        self.feed = Feed(self.state)
+        self.canvas = Canvas(self.state, self.feed)
+        self.canvas.placeholder = _WELCOME
+        self.playback = Playback(self.state, self.feed)
+        self.toolbox = Toolbox(self.session, self.canvas)
+        self.banner = Banner(self.canvas)
+        self.status = StatusBar(self.canvas, self.jobs)
+        self.commands = Commands(self, preferences, lambda: self.toolbox.tool.settle())
+        self.file_menu, self.edit_menu, self.region_menu = FileMenu(self), EditMenu(self), RegionMenu(self)
+        self._add_commands()
+        self._lay_out()
+        self._connect()
+        self.commands.refresh()
+        self._show_title()
+
+    def _add_commands(self) -> None:
+        commands, session = self.commands, self.session
+        for menus in (
+            self.file_menu.menus(),
+            self.file_menu.more_menus(),
+            self.edit_menu.menus(),
+            self.region_menu.menus(),
+            ViewMenu(self).menus(),
+        ):
+            commands.add(menus)
+        commands.add(
+            {
+                "Te&am": [
+                    Command(
+                        "switch-annotator",
+                        "Switch annotator…",
+                        "Work under a new or an existing name.",
+                        lambda: self.toolbar.ask_annotator(),
+                        enabled=lambda: session.project,
+                    ),
+                    Command(
+                        "take-over",
+                        "Take over from another computer",
+                        "If Tubelab crashed there. Never while it is still running.",
+                        lambda: session.switch_annotator(self.state.annotator, take_over=True),
+                        enabled=lambda: session.workspace and session.workspace.can_take_over,
+                    ),
+                ],
+                "&Help": [
+                    Command(
+                        "palette", "Find a command…", "Search all commands.", lambda: Palette(self, commands).open()
+                    ),
+                    Command("keys", "Keys…", "See and change every key.", lambda: KeyOverview(self, commands).open()),
+                ],
+            }
+        )
+        recent = commands.menu("&File/Open recent")
+        recent.aboutToShow.connect(lambda: self.file_menu.fill_recent(recent))
+
+    def _dock(self, title: str, widget: QWidget, area: Qt.DockWidgetArea) -> QDockWidget:
+        dock = QDockWidget(title, self)
+        dock.setObjectName(title)
+        dock.setTitleBarWidget(QWidget())
+        dock.setWidget(widget)
+        self.addDockWidget(area, dock)
+        toggle = Command(
+            f"panel-{title.lower()}",
+            title,
+            "Show or hide this panel.",
+            lambda: dock.setHidden(not dock.isHidden()),
+            checked=lambda: not dock.isHidden(),
+        )
+        self.commands.add({"&View/Panels": [toggle]})
+        return dock
+
+    def _lay_out(self) -> None:
+        self.toolbar = MainToolbar(self.commands, self.session, self.toolbox)
+        self.transport = TransportBar(self.commands, self.state, self.playback)
+        self.timeline = Timeline(self.state)
+        self.videos = VideosPanel(self.session)
+        self.regions = RegionsPanel(self.state, self.commands, self.region_menu, self.edit_menu)
+        self.layers = LayersPanel(self.state, [self.commands["add-result"], self.commands["add-tubes"]])
+        self.scores = ScoresPanel(self.state, self.scoring, self.jobs)
+        self.tabs = QTabWidget()
+        self.tabs.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.tabs.addTab(self.regions, "Regions")
+        self.tabs.addTab(self.layers, "Layers")
+        bottom = QWidget()
+        bottom.setLayout(column(self.transport, self.timeline, spacing=0))
+        self.addToolBar(self.toolbar)
+        self.setCentralWidget(self.canvas)
+        self.setStatusBar(self.status)
+        self.setCorner(Qt.Corner.BottomRightCorner, _AREA.RightDockWidgetArea)
+        self._videos_dock = self._dock("Videos", self.videos, _AREA.LeftDockWidgetArea)
+        side = [
+            self._dock(title, widget, _AREA.RightDockWidgetArea)
+            for title, widget in (("Regions and layers", self.tabs), ("Scores", self.scores))
+        ]
+        self._dock("Timeline", bottom, _AREA.BottomDockWidgetArea)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+        self.setAcceptDrops(True)
+        if not self.restoreGeometry(self.preferences.geometry):
+            self.resize(self.screen().availableSize().boundedTo(QSize(1680, 1000)))
+        if not self.restoreState(self.preferences.layout):
+            self.resizeDocks([self._videos_dock, side[0]], [160, 340], Qt.Orientation.Horizontal)
+            self.resizeDocks(side, [1000, 1100], Qt.Orientation.Vertical)
+        self._videos_dock.hide()
+        self.canvas.setFocus()
+
+    def _connect(self) -> None:
+        state, session = self.state, self.session
+        session.choose_place = self._ask_place
+        session.opened.connect(self._opened)
+        session.save_state_changed.connect(self._show_save_state)
+        state.problem.connect(self.banner.add)
+        state.video_changed.connect(self.banner.dismiss)
+        self.layers.removal_asked.connect(self.file_menu.remove_result)
+        self._refresh_soon = Throttle(self, self.commands.refresh)
+        for signal in (state.frame_changed, state.labels_changed, state.look_changed, self.toolbox.changed):
+            signal.connect(self._refresh_soon.ask)
+        state.selection_changed.connect(self.commands.refresh)
+        cast(QApplication, QApplication.instance()).focusChanged.connect(self._focus_changed)
+        # The first stroke needs OpenCV; the first frame does not.
+        QTimer.singleShot(50, self, lambda: self.jobs.start("", lambda _: import_module("cv2"), lambda _: None))
+
+    def _focus_changed(self, old: QWidget | None, new: QWidget | None) -> None:
+        """Enter and Esc belong to a text field while it has the focus; afterwards keys go to the canvas again."""
+        if new is None and self.isActiveWindow():
+            self.canvas.setFocus()
+        self.commands.refresh()
+
+    def show_layers(self) -> None:
+        self.tabs.setCurrentWidget(self.layers)
+
+    def _opened(self) -> None:
+        project = self.session.project
+        if project and (listed := (project.root, len(project.videos) > 1)) != self._listed:
+            self._listed = listed
+            self._videos_dock.setVisible(listed[1])
+        self.canvas.placeholder = _WELCOME if project is None else "This video cannot be shown."
+        self.canvas.setFocus()
+        self.commands.refresh()
+        self._show_title()
+
+    def _show_title(self) -> None:
+        project, video = self.session.project, self.state.video
+        parts = [
+            video.name if video else "",
+            *([project.root.name, project.settings.note] if project else []),
+            "Tubelab",
+        ]
+        self.setWindowTitle(" – ".join(filter(None, parts)).replace("[*]", "[*][*]"))
+
+    def _show_save_state(self) -> None:
+        if (workspace := self.session.workspace) is None:
+            return
+        unsaved, error = workspace.save_state
+        if workspace.read_only or error:
+            self.status.show_saved("Read-only" if workspace.read_only else "NOT SAVED", warning=True)
+        else:
+            self.status.show_saved("Saving…" if unsaved else "Saved" if workspace.project.on_disk else "No changes yet")
+        if error:
+            self.banner.add(
+                f"Not saved: {error}. Your edits are kept in memory, and saving is tried again every second."
+            )
+
+    def _ask_place(self, root: Path) -> Path | None:
+        title = f"{root.parent} cannot be written: where should the project go?"
+        chosen = QFileDialog.getSaveFileName(self, title, str(Path.home() / root.name))[0]
+        return Path(chosen.removesuffix(SUFFIX) + SUFFIX) if chosen else None
+
+    def _is_held_key(self, event: QKeyEvent) -> bool:
+        return QKeySequence(event.keyCombination()) in map(QKeySequence, self.commands.keys(HELD_KEY_COMMAND))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if self._is_held_key(event) and not event.isAutoRepeat():
+            self.canvas.pan_key_down, self.canvas.has_panned = True, False
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        if self.canvas.pan_key_down and not event.isAutoRepeat():
+            self.canvas.pan_key_down = False
+            if not self.canvas.has_panned:
+                self.commands.run(HELD_KEY_COMMAND)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.file_menu.drop([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.toolbox.tool.settle()
+        error = self.session.workspace.flush().error if self.session.workspace else ""
+        if error and not ask(
+            self, f"Your last edits are not saved: {error}\n\nQuit and lose them?", "Quit and lose them"
+        ):
+            event.ignore()
+            return
+        self.preferences.geometry, self.preferences.layout = (
+            bytes(self.saveGeometry().data()),
+            bytes(self.saveState().data()),
+        )
+        self.preferences.brush_size = self.toolbox.settings.brush_size
+        self.preferences.save()
+        self.playback.stop()
+        self.session.close()
+        self.scoring.close()
+        self.feed.close()
+        self.timeline.stop()

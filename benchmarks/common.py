@@ -1,0 +1,74 @@
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parent.parent
+PEER_PYTHON = ROOT / ".venv-peers/bin/python"
+TUBELAB = Path(sys.executable).with_name("tubelab")
+
+
+@dataclass
+class Bench:
+    data: Path
+    scratch: Path
+
+    class NoData(Exception):
+        pass
+
+    def need(self, relative):
+        if not (self.data / relative).exists():
+            raise self.NoData(self.data / relative)
+        return self.data / relative
+
+    @property
+    def vsb100(self):
+        return self.need("VSB100/Evaluation/Algorithm_ochsbrox")
+
+
+def run_module(python, module, *arguments):
+    """Runs a module of this package in its own process, and returns the JSON on its last line."""
+    command = [python, "-m", f"benchmarks.{module}", *map(str, arguments)]
+    outcome = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    if outcome.returncode:
+        raise RuntimeError(outcome.stderr[-3000:])
+    return json.loads(outcome.stdout.splitlines()[-1])
+
+
+def peer(module, *arguments):
+    return run_module(PEER_PYTHON, f"peer_runs.{module}", *arguments)
+
+
+class Cost(NamedTuple):
+    wall: float
+    cpu: float
+    megabytes: float
+
+
+def cost_of(*command):
+    """Of a whole command, with its child processes' CPU time."""
+    began = time.perf_counter()
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        errors = process.stderr.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(errors.decode()[-3000:])
+    return Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def best_seconds(work, repeats=3):
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return min(times)
+
+
+def show(what, ours, unit="", *, peer=None, target=""):
+    beside = f"   peer {peer:9.4g}   {peer / ours:6.1f} times" if peer else ""
+    print(f"{what:62} {ours:9.4g} {unit:6}{beside}{f'   (target: {target})' if target else ''}", flush=True)

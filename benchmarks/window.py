@@ -1,0 +1,110 @@
+"""The window beside napari: 1080p H.264, 121 labelled frames, 4 annotators, 2 overlays, a 1600×900 canvas."""
+
+import statistics
+import subprocess
+import sys
+import time
+
+import av
+from PIL import Image
+
+from tubelab.core.formats.mask_images import write_mask
+from tubelab.core.labels.edits import import_segmentation
+from tubelab.core.labels.runs import LabelMap
+from tubelab.core.labels.segmentation import InMemory
+from tubelab.core.project.sources import open_library
+from tubelab.core.project.workspace import Workspace
+
+from . import screen
+from .common import PEER_PYTHON, TUBELAB, peer, run_module, show
+
+MARKER = 255, 0, 255
+
+
+def write_video(path, frames):
+    """The same 121 encoded pictures over and over."""
+    short = path.with_name("short.mp4")
+    if not short.exists():
+        with av.open(short, "w") as container:
+            stream = container.add_stream("libx264", rate=30, options={"preset": "veryfast", "g": "30", "crf": "30"})
+            stream.width, stream.height = screen.WIDTH, screen.HEIGHT
+            for frame in range(screen.FRAMES):
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(screen.picture(frame), format="rgb24")))
+            container.mux(stream.encode())
+    with av.open(path, "w") as container:
+        stream = None
+        for repeat in range(-(-frames // screen.FRAMES)):
+            with av.open(short) as source:
+                stream = stream or container.add_stream_from_template(source.streams.video[0])
+                shift = repeat * source.streams.video[0].duration
+                for packet in filter(lambda packet: packet.size, source.demux()):
+                    packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
+                    container.mux(packet)
+
+
+def make_project(folder, frames):
+    result = folder / "result"
+    if not result.exists():
+        result.mkdir()
+        for frame in range(screen.FRAMES):
+            write_mask(result / f"{frame:05d}.png", LabelMap.from_array(screen.tiles(frame, 170)), "palette")
+    write_video(folder / f"{frames}.mp4", frames)
+    library, (name,) = open_library(folder / f"{frames}.mp4")
+    library.add_result(result, name)
+    video = library.open(name)
+    for shift, annotator in enumerate("abcd"):
+        labels = InMemory.from_arrays({frame: screen.tiles(frame, 240, 3 * shift) for frame in range(screen.FRAMES)})
+        with Workspace(library.project, annotator) as workspace:
+            workspace.document(video).apply(import_segmentation(labels))
+    return library.project.root
+
+
+def interaction(bench):
+    ours, theirs = run_module(sys.executable, "window_run", make_project(bench.scratch, 121)), peer("napari_window")
+    show("Brush move to screen, median", ours["brush"], "ms", peer=theirs["brush"], target="30 times")
+    show("Brush move to screen, 95th percentile", ours["brush95"], "ms", peer=theirs["brush95"], target="10 times")
+    show("Step to a cached frame", ours["step"], "ms", peer=theirs["step"], target="6 times")
+    show("End of stroke to new VPR", ours["volume"], "ms", target="about 10")
+    show("End of stroke to new BPR", ours["boundary"], "ms", target="about 50")
+    for way in ("forward", "backward"):
+        show(f"Playing {way}", ours[way], "fps", target="30")
+    show("Memory, with the scoring process", ours["memory"], "MB", peer=theirs["memory"], target="under 700")
+    longer = run_module(sys.executable, "window_run", make_project(bench.scratch, 10_000))
+    show("Memory, 10,000 frames", longer["memory"], "MB", target="no more")
+    show("Step to a cached frame, 10,000 frames", longer["step"], "ms")
+
+
+def seconds_to_first_frame(application, command):
+    def marker_shows():
+        row = application.primaryScreen().grabWindow(0, 0, 350, -1, 1).toImage()
+        return any(row.pixelColor(x, 0).getRgb()[:3] == MARKER for x in range(0, row.width(), 40))
+
+    began = time.perf_counter()
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        while not marker_shows():
+            assert process.poll() is None and time.perf_counter() - began < 90, "the frame never showed"
+            time.sleep(0.01)
+        elapsed = time.perf_counter() - began
+        process.kill()
+    time.sleep(0.5)
+    return elapsed
+
+
+def launch(bench):
+    from PySide6.QtGui import QGuiApplication
+
+    application = QGuiApplication.instance() or QGuiApplication([])
+    frame = bench.scratch / "frame.png"
+    Image.new("RGB", (screen.WIDTH, screen.HEIGHT), MARKER).save(frame)
+    in_napari = (
+        "import sys, napari, imageio.v3 as iio, numpy as np; frame = iio.imread(sys.argv[1]); v = napari.Viewer();"
+        "v.add_image(frame); v.add_labels(np.zeros(frame.shape[:2], np.uint16)); napari.run()"
+    )
+    ours, theirs = (
+        statistics.median([seconds_to_first_frame(application, [*command, frame]) for _ in range(6)][1:])
+        for command in ([TUBELAB], [PEER_PYTHON, "-c", in_napari])
+    )
+    show("Launch to first frame", ours, "s", peer=theirs, target="2.5 times")
+
+
+SECTIONS = interaction, launch

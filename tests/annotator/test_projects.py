@@ -1,0 +1,161 @@
+import json
+
+import numpy as np
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent
+
+import tubelab.core as tubelab
+from tests.annotator.user import LEFT, NONE
+from tests.samples import moving_boxes, pictures_of, write_masks, write_video, write_vsb
+
+FIGURES = ("precision", "recall", "f")
+
+
+def drop(user, path):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(path))])
+    user.window.dropEvent(QDropEvent(QPointF(9, 9), Qt.DropAction.CopyAction, data, LEFT, NONE))
+    user.idle()
+
+
+def shown(scores, scope, measure):
+    return [scores[scope, measure, figure] for figure in FIGURES]
+
+
+def texts(counts):
+    return [f"{getattr(counts, figure):.3f}" for figure in FIGURES]
+
+
+def test_scores_follow_strokes_and_undo(open_window, clip, tmp_path):
+    result = moving_boxes(8)
+    user = open_window(clip, results=[write_masks(tmp_path / "result", result)])
+    assert set(user.scores().values()) == {"–"} and "no finished frame" in user.window.scores.note.text()
+    user.window.toolbox.set_brush_size(21)
+    user.drag((12, 15))
+    first = user.scores()
+    assert shown(first, "frame", "volume") == texts(tubelab.vpr(result[0], user.labels()))
+    user.keys("Right")
+    user.drag((14, 15), (30, 45))
+    both = np.stack([user.labels(0), user.labels(1)])
+    assert shown(user.scores(), "video", "boundary") == texts(tubelab.bpr(result[:2], both))
+    assert shown(user.scores(), "video", "volume") == texts(tubelab.vpr(result[:2], both))
+    assert "2 finished frames" in user.window.scores.note.text()
+    user.keys("Ctrl+Z", "Left")
+    assert user.scores() == first
+    user.keys("F")
+    user.drag((70, 50))
+    assert user.scores()["frame", "volume", "precision"] == "–" and "one true region" in user.window.scores.note.text()
+
+
+def test_the_demo_fills_every_panel_and_levels_change_the_scores(open_window, demo):
+    user = open_window(demo, "synthetic-a")
+    before, panel = user.scores(), user.window.scores
+    user.until(lambda: panel.plot and [len(curve) for curve in panel.plot.points] == [6, 6])
+    assert "synthetic" in user.window.windowTitle() and {layer.kind for layer in user.state.layers} == {
+        "own",
+        "annotator",
+        "result",
+        "tubes",
+    }
+    user.layer_row("synthetic result").level.setValue(0)
+    assert user.scores()["video", "volume", "recall"] < before["video", "volume", "recall"]
+    user.choose(panel.subset, "Motion")
+    expected = tubelab.evaluate(demo, demo / "results/synthetic result", ["vpr"], subset="motion")["vpr"]["curve"][0]
+    assert shown(user.scores(), "video", "volume") == [f"{expected[figure]:.3f}" for figure in FIGURES]
+    user.choose(panel.subset, "All")
+    user.choose(panel.subject, "synthetic-b")
+    expected = tubelab.agreement(demo)["videos"]["gallop/synthetic-b"]["bpr"]
+    assert shown(user.scores(), "video", "boundary") == [f"{expected[figure]:.3f}" for figure in FIGURES]
+
+
+def test_an_unfinished_frame_counts_only_while_it_is_being_painted(open_window, demo):
+    user = open_window(demo, "synthetic-a")
+    before = shown(user.scores(), "video", "volume")
+    user.keys("Right")
+    user.drag((100, 100), (300, 100))
+    assert shown(user.scores(), "video", "volume") != before and "Provisional" in user.window.scores.note.text()
+    user.keys("Right")
+    assert (
+        shown(user.scores(), "video", "volume") == before and "1 unfinished left out" in user.window.scores.note.text()
+    )
+
+
+def test_the_window_shows_the_benchmarks_figures(open_window, vsb100, shared, tmp_path):
+    user = open_window(vsb100, None, project=tmp_path / "p.tubelab")
+    expected = json.loads((shared / "golden/vsb100_ochsbrox.json").read_text())["videos"]["airplane"]
+    assert shown(user.scores(), "video", "volume") == [f"{expected['shipped_vpr'][key]:.3f}" for key in "PRF"]
+    boundary = tubelab.evaluate(vsb100, vsb100, ["bpr"], videos=["airplane"])["videos"]["airplane"]["bpr"]
+    assert shown(user.scores(), "video", "boundary") == [f"{boundary[figure]:.3f}" for figure in FIGURES]
+    assert len(user.state.frames) == 121 and "4 annotators" in user.window.scores.note.text()
+
+
+def test_colleagues_work_is_hidden_until_asked_for(user, open_window, clip):
+    plain = user.colour((25, 10))
+    user.drag((10, 10), (40, 10))
+    user.session.switch_annotator("bo")
+    user.idle()
+    assert not user.labels().any() and user.colour((25, 10)) == plain
+    row = user.layer_row("ann")
+    user.click(row.eye)
+    user.click(row.styles.buttons["fill"])
+    filled = user.colour((25, 10))
+    row.opacity.setValue(90)
+    assert len({plain, filled, user.colour((25, 10))}) == 3
+    user.click(row.styles.buttons["outline"])
+    assert user.colour((25, 10)) == plain
+    second = open_window(clip, "bo")
+    second.drag((10, 40))
+    assert "bo is open in another window" in second.problems and not second.labels().any()
+    assert second.window.status.saved.text() == "Read-only"
+
+
+def test_a_datasets_annotator_can_be_edited_without_touching_the_dataset(open_window, tmp_path):
+    labels = moving_boxes(2) + 1
+    root = write_vsb(tmp_path / "set", "v", [labels, labels + 3], [63, 83])
+    files = {path: path.read_bytes() for path in root.rglob("*.mat")}
+    user = open_window(root, "annotator2")
+    user.drag((70, 55))
+    user.close()
+    assert {path: path.read_bytes() for path in root.rglob("*") if path.is_file()} == files
+    found = tubelab.read_labels(tmp_path / "set.tubelab", annotator="annotator2")
+    assert found["image063"][55, 70] == 6 and np.array_equal(found["image083"], labels[1] + 3)
+    assert np.array_equal(tubelab.read_labels(tmp_path / "set.tubelab", annotator="annotator1")["image063"], labels[0])
+
+
+def test_drop_and_recent_list(open_window, tmp_path):
+    user, labels = open_window(), moving_boxes()
+    drop(user, write_video(tmp_path / "clip.mp4", pictures_of(labels)))
+    plain = user.colour((30, 50))
+    (tmp_path / "boxes.txt").write_text("1,3,31,41,20,15,0.9,-1,-1,-1\n")
+    for path in (write_masks(tmp_path / "masks", labels), tmp_path / "boxes.txt"):
+        drop(user, path)
+    assert [(layer.kind, layer.name) for layer in user.state.layers[1:]] == [("result", "masks"), ("tubes", "boxes")]
+    user.click(user.layer_row("boxes").styles.buttons["fill"])
+    assert user.colour((40, 53)) != plain
+    user.close()
+    user = open_window()
+    recent = user.window.commands.menu("&File/Open recent")
+    recent.aboutToShow.emit()
+    recent.actions()[0].trigger()
+    user.idle()
+    assert user.state.video.name == "clip"
+
+
+def test_bad_files_are_named_and_the_rest_opens(open_window, tmp_path):
+    (tmp_path / "videos").mkdir()
+    for name in "ab":
+        path = write_video(tmp_path / f"videos/{name}.mp4", pictures_of(moving_boxes()))
+    path.write_bytes(path.read_bytes()[:900])
+    user = open_window(tmp_path / "videos")
+    user.drag((10, 10))
+    drop(user, write_masks(tmp_path / "small", moving_boxes()[:, :30]))
+    assert "80×30" in user.problems and len(user.state.layers) == 1
+    user.keys("PgDown")
+    user.idle()
+    assert "b.mp4" in user.problems and "truncated" in user.problems
+    user.open(tmp_path / "nothing.mp4")
+    assert "nothing.mp4: no such file" in user.problems
+    user.session.open_video("a")
+    user.idle()
+    user.drag((50, 40))
+    assert user.labels()[10, 10] == user.labels()[40, 50] == 1

@@ -1,0 +1,93 @@
+"""Drives the real window with mouse and key events."""
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QDialog
+
+from tubelab.annotator.loading import Request
+from tubelab.annotator.preferences import Preferences
+from tubelab.annotator.window import MainWindow
+
+LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
+NONE = Qt.KeyboardModifier.NoModifier
+
+
+class User:
+    def __init__(self, qtbot):
+        self.qtbot, self.window = qtbot, MainWindow(Preferences.load())
+        self.state, self.canvas, self.session = self.window.state, self.window.canvas, self.window.session
+        self.window.resize(1366, 768)
+        self.window.show()
+        self._closed = False
+
+    def close(self):
+        if not self._closed:
+            self._closed = self.window.close()
+            self.window.deleteLater()
+
+    def until(self, condition, seconds=90):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=1000 * seconds)
+
+    def idle(self):
+        self.until(lambda: not self.window.jobs.running and self.window.feed.ready(self.state.frame))
+        QApplication.processEvents()
+
+    def open(self, *request, **options):
+        self.session.open(Request(*request, **options))
+        self.idle()
+
+    def keys(self, *keys):
+        for key in keys:
+            if not self.window.isActiveWindow():
+                self.window.activateWindow()
+                self.until(self.window.isActiveWindow)
+            combination = QKeySequence(key)[0]
+            QTest.keyClick(self.canvas, combination.key(), combination.keyboardModifiers())
+
+    def point(self, pixel):
+        return self.canvas.to_widget(pixel[0] + 0.5, pixel[1] + 0.5).toPoint()
+
+    def drag(self, *pixels, button=LEFT, release=True):
+        QTest.mousePress(self.canvas, button, NONE, self.point(pixels[0]))
+        for pixel in pixels[1:]:
+            QTest.mouseMove(self.canvas, self.point(pixel))
+        if release:
+            QTest.mouseRelease(self.canvas, button, NONE, self.point(pixels[-1]))
+
+    def click(self, widget):
+        QTest.mouseClick(widget, LEFT)
+
+    def dialog(self):
+        (dialog,) = (each for each in self.window.findChildren(QDialog) if each.isVisible())
+        return dialog
+
+    def accept(self):
+        QTest.keyClick(self.dialog(), Qt.Key.Key_Return)
+        self.idle()
+
+    def labels(self, frame=None):
+        return self.state.annotation.labels(self.state.frame if frame is None else frame).to_array(np.int32)
+
+    def colour(self, pixel):
+        self.idle()
+        return self.canvas.grab().toImage().pixelColor(self.point(pixel) * self.canvas.devicePixelRatioF()).getRgb()[:3]
+
+    def scores(self):
+        self.until(lambda: self.window.scoring.settled)
+        return {key: cell.text() for key, cell in self.window.scores.cells.items()}
+
+    def choose(self, choice, text):
+        place = choice.findText(text, Qt.MatchFlag.MatchStartsWith)
+        assert place >= 0, text
+        choice.setCurrentIndex(place)
+        choice.activated.emit(place)
+        self.idle()
+
+    def layer_row(self, name):
+        return next(row for row in self.window.layers.rows if row.layer.name == name)
+
+    @property
+    def problems(self):
+        return self.window.banner.text.text()

@@ -1,0 +1,50 @@
+import subprocess
+import sys
+import tomllib
+from fnmatch import fnmatch
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+SETUP = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
+
+
+def modules_after(code):
+    outcome = subprocess.run(
+        [sys.executable, "-c", f"import sys; {code}; print(*sys.modules)"], capture_output=True, text=True, check=True
+    )
+    return set(outcome.stdout.split())
+
+
+def test_every_package_and_resource_is_listed():
+    tops = ("annotator", "viewer", "core", "resources")
+    folders = {path.parent.relative_to(ROOT).parts for top in tops for path in (ROOT / top).rglob("*.py")}
+    assert {"tubelab", *(".".join(("tubelab", *parts)) for parts in folders)} == set(SETUP["packages"])
+    files = [path for path in (ROOT / "resources").rglob("*") if path.is_file() and path.suffix not in (".py", ".pyc")]
+    patterns = SETUP["package-data"]["tubelab.resources"]
+    assert [
+        path for path in files if not any(fnmatch(str(path.relative_to(ROOT / "resources")), p) for p in patterns)
+    ] == []
+
+
+def test_help_and_the_window_load_nothing_heavy():
+    assert not modules_after("import tubelab.main") & {"numpy", "PySide6", "rich"}
+    assert not modules_after("import tubelab.annotator.window") & {
+        "numba",
+        "scipy",
+        "cv2",
+        "av",
+        "pyqtgraph",
+        "onnxruntime",
+    }
+
+
+def test_the_command_line(cli, tmp_path):
+    assert (
+        "evaluate"
+        in subprocess.run([sys.executable, ROOT / "main.py", "--help"], capture_output=True, text=True).stdout
+    )
+    assert "missing.mp4: no such file" in cli.refusal(tmp_path / "missing.mp4")
+    assert "no metric 'nope'" in cli.refusal(
+        "evaluate", ROOT / "tests/golden/davis/gt", ROOT / "tests/golden/davis/gt", "--metrics", "nope"
+    )
+    assert cli("demo", tmp_path / "demo.tubelab").out.strip() == str(tmp_path / "demo.tubelab")

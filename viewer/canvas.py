@@ -1,0 +1,257 @@
+"""The picture with its overlays: pans, zooms, and hands the mouse to a tool."""
+
+import math
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QImage,
+    QInputDevice,
+    QMouseEvent,
+    QNativeGestureEvent,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QWidget
+
+from ..core.arrays import Array
+from .decorations import draw_legend, draw_tubes, legend
+from .feed import Feed
+from .render import Overlay, compose, pixels_of
+from .scene import overlays
+from .state import ViewState
+from .theme import MUTED, VOID
+from .viewport import Viewport
+
+Pixel = tuple[int, int]
+Bounds = tuple[int, int, int, int]
+"""Left, top, right and bottom in the picture."""
+
+
+class CanvasTool:
+    """Gets the mouse as pixels of the picture, which may lie outside it. This one does nothing, so dragging pans."""
+
+    cursor = Qt.CursorShape.OpenHandCursor
+    pans = True
+
+    def press(self, pixel: Pixel, event: QMouseEvent) -> None: ...
+    def drag(self, pixel: Pixel) -> None: ...
+    def release(self, pixel: Pixel) -> None: ...
+    def double_click(self, pixel: Pixel, event: QMouseEvent) -> None:
+        self.press(pixel, event)
+
+    def hover(self, pixel: Pixel | None) -> None: ...
+    def draw(self, painter: QPainter) -> None: ...
+
+
+class Canvas(QWidget):
+    hovered = Signal(object)
+    """With the pixel, or None."""
+    clicked = Signal(object)
+    """With the pixel, when the tool pans and the mouse did not move."""
+    view_changed = Signal()
+
+    def __init__(self, state: ViewState, feed: Feed) -> None:
+        super().__init__()
+        self.state, self.feed = state, feed
+        self.viewport = Viewport((1, 1), 1, 1)
+        self.tool = CanvasTool()
+        self.placeholder = ""
+        self.pan_key_down = self.has_panned = False
+        self._fitted = True
+        self._image = QImage()
+        self._stale = True
+        self._preview: tuple[Overlay, Array] | None = None
+        self._previewed: Array | None = None
+        self._pan_from: QPointF | None = None
+        self._pressed: Qt.MouseButton | None = None
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setMouseTracking(True)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setMinimumSize(240, 160)
+        state.video_changed.connect(self._video_changed)
+        state.labels_changed.connect(self.refresh)
+        for signal in (state.frame_changed, state.look_changed, feed.arrived):
+            signal.connect(self.refresh)
+
+    def refresh(self, *ignored: object) -> None:
+        self._stale = True
+        self.update()
+
+    def set_tool(self, tool: CanvasTool) -> None:
+        self.tool, self._pressed = tool, None
+        self.setCursor(tool.cursor)
+        self.update()
+
+    def _device_size(self) -> tuple[int, int]:
+        return math.ceil(self.width() * self.devicePixelRatioF()), math.ceil(self.height() * self.devicePixelRatioF())
+
+    def _video_changed(self) -> None:
+        if self._fitted or not self.state.video or self.state.video.shape != self.viewport.shape:
+            self.fit()
+
+    def fit(self) -> None:
+        if video := self.state.video:
+            aspect = video.pictures.pixel_aspect if video.pictures else 1
+            self.set_viewport(Viewport.fitting(video.shape, *self._device_size(), aspect), fitted=True)
+        self.refresh()
+
+    def set_viewport(self, viewport: Viewport, *, fitted: bool = False) -> None:
+        self.viewport, self._fitted = viewport, fitted
+        self.refresh()
+        self.view_changed.emit()
+
+    def zoom(self, factor: float, about: QPointF | None = None) -> None:
+        point = (about or QRectF(self.rect()).center()) * self.devicePixelRatioF()
+        self.set_viewport(self.viewport.zoomed(factor, point.x(), point.y()))
+
+    def _pan(self, shift: QPointF) -> None:
+        shift = shift * self.devicePixelRatioF()
+        self.set_viewport(self.viewport.panned(shift.x(), shift.y()))
+
+    def pixel_at(self, point: QPointF) -> Pixel:
+        ratio = self.devicePixelRatioF()
+        return self.viewport.pixel_at(point.x() * ratio, point.y() * ratio)
+
+    def to_widget(self, column: float, row: float) -> QPointF:
+        return QPointF(*self.viewport.to_screen(column, row)) / self.devicePixelRatioF()
+
+    def contains(self, pixel: Pixel) -> bool:
+        return 0 <= pixel[0] < self.viewport.shape[1] and 0 <= pixel[1] < self.viewport.shape[0]
+
+    def repaint_part(self, bounds: Bounds, margin: int = 3) -> None:
+        area = QRectF(self.to_widget(*bounds[:2]), self.to_widget(*bounds[2:])).intersected(QRectF(self.rect()))
+        self.update(area.toAlignedRect().adjusted(-margin, -margin, margin, margin))
+
+    def begin_preview(self, own: Overlay, covered: Array) -> None:
+        """From now on, show `own` as the annotator's layer wherever `covered` is set; `reveal` follows its growth."""
+        self._preview, self._previewed = (own, covered), None
+        self.feed.wait_for_picture()
+        self._compose()
+
+    def reveal(self, bounds: Bounds) -> None:
+        if self._preview is None or self._previewed is None:
+            return
+        (left, columns), (top, rows) = self.viewport.columns, self.viewport.rows
+        (x0, x1), (y0, y1) = columns.searchsorted(bounds[::2]), rows.searchsorted(bounds[1::2])
+        if x0 < x1 and y0 < y1:
+            covered = self._preview[1][rows[y0] : rows[y1 - 1] + 1, columns[x0] : columns[x1 - 1] + 1]
+            covered = covered.take(rows[y0:y1] - rows[y0], axis=0).take(columns[x0:x1] - columns[x0], axis=1)
+            part = np.s_[top + y0 : top + y1, left + x0 : left + x1]
+            np.copyto(pixels_of(self._image)[part], self._previewed[part], where=covered.view(bool))
+            self.repaint_part(bounds)
+
+    def end_preview(self) -> None:
+        self._preview = self._previewed = None
+        self.refresh()
+
+    def _compose(self) -> None:
+        """Until the new frame's picture is there the old one stays, since labels over the wrong picture mislead."""
+        if self._device_size() != (self.viewport.width, self.viewport.height):
+            self.fit() if self._fitted else self.set_viewport(self.viewport.resized(*self._device_size()))
+        if self._device_size() != (self._image.width(), self._image.height()):
+            self._image = QImage(*self._device_size(), QImage.Format.Format_RGB32)
+            self._image.fill(QColor(VOID))
+        if not self.feed.picture_ready(self.state.frame):
+            return
+        found = self.feed.picture()
+        picture = found if isinstance(found, QImage) else None
+        if self._stale:
+            compose(self._image, self.viewport, picture, overlays(self.state, self.feed))
+        if self._preview and (self._stale or self._previewed is None):
+            painted = QImage(self._image.size(), self._image.format())
+            compose(painted, self.viewport, picture, overlays(self.state, self.feed, self._preview[0]))
+            resumed, self._previewed = self._previewed is not None, pixels_of(painted).copy()
+            if resumed:
+                self.reveal((0, 0, *self.viewport.shape[::-1]))
+        self._stale = False
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self.state.video is None:
+            with QPainter(self) as painter:
+                painter.fillRect(self.rect(), QColor(VOID))
+                self._draw_message(painter, self.placeholder)
+            return
+        self._compose()
+        self._image.setDevicePixelRatio(self.devicePixelRatioF())
+        with QPainter(self) as painter:
+            painter.drawImage(0, 0, self._image)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            if not self._stale:
+                self._decorate(painter)
+            self.tool.draw(painter)
+
+    def _decorate(self, painter: QPainter) -> None:
+        if isinstance(reason := self.feed.picture(), str):
+            self._draw_message(painter, reason)
+        for layer in self.state.layers:
+            if layer.tubes and self.state.is_visible(layer):
+                draw_tubes(painter, layer.tubes, layer.look, self.state, self.to_widget)
+        if entries := legend(self.state):
+            draw_legend(painter, entries, QPointF(10, self.height() - 10))
+
+    def _draw_message(self, painter: QPainter, text: str) -> None:
+        painter.setPen(QColor(MUTED))
+        area = QRect(self.rect()).adjusted(30, 0, -30, 0)
+        painter.drawText(area, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, text)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.fit() if self._fitted else self.set_viewport(self.viewport.resized(*self._device_size()))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if self.state.video is None or self._pressed is not None:
+            return
+        self._pressed = event.button()
+        if event.button() == Qt.MouseButton.MiddleButton or self.pan_key_down or self.tool.pans:
+            self._pan_from, self.has_panned = event.position(), False
+            self.setCursor(Qt.CursorShape.ClosedHandCursor)
+        elif event.type() == QEvent.Type.MouseButtonDblClick:
+            self.tool.double_click(self.pixel_at(event.position()), event)
+        else:
+            self.tool.press(self.pixel_at(event.position()), event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self.state.video is None:
+            return
+        if self._pan_from is not None:
+            self._pan(event.position() - self._pan_from)
+            self._pan_from, self.has_panned = event.position(), True
+            return
+        pixel = self.pixel_at(event.position())
+        if self._pressed is not None:
+            self.tool.drag(pixel)
+        self.tool.hover(pixel)
+        self.hovered.emit(pixel if self.contains(pixel) else None)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if event.button() != self._pressed:
+            return
+        self._pressed, pixel = None, self.pixel_at(event.position())
+        if self._pan_from is None:
+            self.tool.release(pixel)
+            return
+        self._pan_from = None
+        self.setCursor(self.tool.cursor)
+        if self.tool.pans and not self.has_panned and self.contains(pixel):
+            self.clicked.emit(pixel)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self.tool.hover(None)
+        self.hovered.emit(None)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        """A wheel zooms. Two fingers on a touchpad pan, or zoom with Ctrl."""
+        touchpad = event.deviceType() == QInputDevice.DeviceType.TouchPad and not event.pixelDelta().isNull()
+        if touchpad and not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            self._pan(QPointF(event.pixelDelta()))
+        else:
+            self.zoom(2 ** (event.angleDelta().y() / 480), event.position())
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QNativeGestureEvent) and event.gestureType() == Qt.NativeGestureType.ZoomNativeGesture:
+            self.zoom(1 + event.value(), event.position())
+            return True
+        return super().event(event)

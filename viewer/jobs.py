@@ -1,0 +1,84 @@
+"""Long work on other threads, with progress and a way to cancel."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from ..core.errors import InputError
+from ..core.progress import Cancelled, Progress
+
+T = TypeVar("T")
+
+
+@dataclass(eq=False)
+class Job:
+    title: str
+    cancellable: bool
+    done: int = 0
+    total: int = 0
+    cancelled: bool = False
+
+    def progress(self, done: int, total: int) -> None:
+        if self.cancelled:
+            raise Cancelled
+        self.done, self.total = done, total
+
+
+class Jobs(QObject):
+    changed = Signal()
+    failed = Signal(str)
+    _finished = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.running: list[Job] = []
+        self._in_order = ThreadPoolExecutor(1, "ordered")
+        self._side_by_side = ThreadPoolExecutor(4, "job")
+        self._closed = False
+        self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    def start(
+        self,
+        title: str,
+        work: Callable[[Progress], T],
+        then: Callable[[T], object],
+        *,
+        ordered: bool = False,
+        always: Callable[[], object] = lambda: None,
+    ) -> Job:
+        """`then` gets the result on the interface thread, and `always` runs there first whatever the outcome.
+
+        Ordered jobs run one after another and cannot be cancelled. A job without a title is not shown.
+        """
+        job = Job(title, cancellable=not ordered)
+        if self._closed:
+            return job
+        self.running.append(job)
+        future = (self._in_order if ordered else self._side_by_side).submit(work, job.progress)
+        future.add_done_callback(lambda _: self._finished.emit((job, future, then, always)))
+        self.changed.emit()
+        return job
+
+    def _deliver(self, outcome: tuple[Job, Future[Any], Callable[[Any], object], Callable[[], object]]) -> None:
+        job, future, then, always = outcome
+        self.running.remove(job)
+        if self._closed:
+            return
+        self.changed.emit()
+        always()
+        try:
+            then(future.result())
+        except InputError as error:
+            self.failed.emit(str(error))
+        except Cancelled:
+            return
+
+    def close(self) -> None:
+        self._closed = True
+        for job in self.running:
+            job.cancelled = True
+        for pool in (self._in_order, self._side_by_side):
+            pool.shutdown()
