@@ -44,6 +44,9 @@ Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Processes to use. 
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")]
 NoCache = Annotated[bool, Option("--no-cache", help="Score every video again, even if its files are unchanged.")]
 Thresholds = Annotated[int, Option(min=1, metavar="N", help="Levels to cut a soft boundary map into.")]
+Weights = Annotated[
+    Path | None, Option(metavar="DIR", envvar="TUBELAB_WEIGHTS", help="Take models from here; do not download.")
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is there.")]
 
 
@@ -234,6 +237,67 @@ def agreement(
             progress=stage("Agreement"),
         )
     show_scores([human], json, per_video)
+
+
+@app.command()
+def segment(
+    video: Annotated[
+        Path, Argument(help="A video file, a folder of frames, or a folder of those.", show_default=False)
+    ],
+    method: Annotated[
+        str, Option(metavar="NAME", help="tubes, tubes-sam2, supervoxels, per-frame, baseline or oracle.")
+    ],
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write the result.", show_default=False)],
+    format: Annotated[str | None, Option(metavar="NAME", help="[default: masks, or vsb100 for a hierarchy]")] = None,
+    detections: Annotated[
+        Path | None, Option(metavar="FILE", help="MOT text or COCO JSON, in place of the detector.")
+    ] = None,
+    truth: Annotated[Path | None, Option("--truth", metavar="TRUTH", help="For the oracle.")] = None,
+    set: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="A parameter; see docs/methods.md. Can be repeated.")
+    ] = None,
+    stages: Annotated[Path | None, Option(metavar="DIR", help="Also write the intermediate stages here.")] = None,
+    weights: Weights = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Segment videos with one of the papers' methods."""
+    from tubelab.core.errors import counted
+    from tubelab.core.formats.table import read_videos
+    from tubelab.core.methods.run import Request, segment_videos
+    from tubelab.core.project.sources import read_source
+
+    parameters = {name: value for name, _, value in (each.partition("=") for each in set or ())}
+    request = Request(
+        method, parameters, format, detections, read_source(truth) if truth else None, weights, stages, overwrite
+    )
+    with progress_bars() as stage:
+        done = segment_videos(read_videos(video), out, request, stage)
+    say(*done.remarks)
+    print(f"Wrote {counted(done.frames, 'frame')} of {counted(done.videos, 'video')} to {out}.")
+
+
+@app.command()
+def propagate(
+    video: Annotated[
+        Path, Argument(help="A video file, a folder of frames, or a folder of those.", show_default=False)
+    ],
+    masks: Annotated[Path, Option(metavar="DIR", help="Masks for any of the frames.", show_default=False)],
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write masks for all frames.", show_default=False)],
+    engine: Annotated[str, Option(metavar="NAME", help="sam2, or flow, which needs no model.")] = "sam2",
+    weights: Weights = None,
+    frame_offset: FrameOffset = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Carry masks from some frames to all."""
+    from tubelab.core.assist.batch import propagate_masks
+    from tubelab.core.errors import counted
+
+    with progress_bars() as stage:
+        done = propagate_masks(
+            video, masks, out, engine, weights=weights, frame_offset=frame_offset, overwrite=overwrite, progress=stage
+        )
+    say(*done.remarks)
+    print(f"Wrote {counted(done.frames, 'frame')} of {counted(done.videos, 'video')} to {out}.")
 
 
 @app.command("import")

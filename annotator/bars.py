@@ -40,6 +40,8 @@ class MainToolbar(QToolBar):
         self.addWidget(self.brush_size)
         self.addWidget(self._size_text)
         self.addActions([commands["protect"], commands["onion"]])
+        self.addSeparator()
+        self.addActions([commands[name] for name in ("propagate-all", "next-doubt", "accept")])
         space = QWidget()
         space.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         for widget in (space, self.annotator):

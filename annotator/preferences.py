@@ -31,6 +31,7 @@ class Preferences(msgspec.Struct):
     keys: dict[str, list[str]] = {}
     """Only those that differ from the defaults."""
     brush_size: int = 31
+    engine: str = "sam2"
     geometry: bytes = b""
     layout: bytes = b""
 

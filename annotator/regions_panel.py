@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QGridLayout, QHeaderView, QStackedWidget, QTreeVie
 from ..core.labels.regions import CAMERAS, CHOICES, Region
 from ..viewer.colours import region_colour
 from ..viewer.state import ViewState
-from ..viewer.theme import FAINT, MUTED, Segments, column, icon, label, plain_tip, row, swatch, tool_button
+from ..viewer.theme import FAINT, MUTED, Segments, column, icon, label, plain_tip, row, swatch, text_button, tool_button
 from ..viewer.timers import Throttle
 from .commands import Commands
 from .menus.edit import EditMenu
@@ -51,7 +51,8 @@ class RegionModel(QAbstractTableModel):
         return flags | Qt.ItemFlag.ItemIsEditable if index.column() in (NAME, CLASS) else flags
 
     def _text(self, region: Region, place: int) -> str:
-        values = (region.value(attribute, self._state.frame) for attribute in CHOICES)
+        suggested = {name: f"{value}?" for name, value in self._state.suggestions.regions.get(region.id, {}).items()}
+        values = (region.value(attribute, self._state.frame) or suggested.get(attribute) for attribute in CHOICES)
         return (str(region.id), region.name, region.category, ", ".join(map(str, filter(None, values))), "", "")[place]
 
     def data(self, index: Index, role: int = _ROLE.DisplayRole) -> Any:
@@ -117,6 +118,10 @@ class RegionsPanel(QWidget):
             row(*(tool_button(commands[name], 16) for name in _BUTTONS), None, margin=2, spacing=0),
             spacing=2,
         )
+        self._suggested = label("", "warning")
+        self._suggestion_row = QWidget()
+        self._suggestion_row.setLayout(row(self._suggested, None, text_button(commands["accept-suggestions"])))
+        form.addWidget(self._suggestion_row, 2, 0, 1, 2)
         layout.addLayout(form)
         self.setLayout(layout)
         self._soon = Throttle(self, self._refresh)
@@ -171,3 +176,10 @@ class RegionsPanel(QWidget):
             segments.show_value(region and region.value(name, state.frame))
         self.camera.setEnabled(state.annotation is not None)
         self.camera.show_value(state.annotation and state.annotation.facts.camera)
+        waiting = (
+            state.suggestions.still_open(state.annotation.regions, state.annotation.facts.camera)
+            if state.annotation
+            else None
+        )
+        self._suggestion_row.setVisible(bool(waiting and (waiting.regions or waiting.camera)))
+        self._suggested.setText(f"Camera {waiting.camera}?" if waiting and waiting.camera else "Marked with ?")

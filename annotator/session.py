@@ -12,14 +12,18 @@ from ..core.labels.edits import Edit
 from ..core.project.document import Change, Document
 from ..core.project.project import Project
 from ..core.project.sources import Library
+from ..core.project.store import Step
 from ..core.project.workspace import Workspace
 from ..viewer.jobs import Jobs
 from ..viewer.state import ViewState
+from .assistant import Assistant
 from .loading import Loaded, Request, load_project, load_video
 from .preferences import Preferences
 
 
 class Session(QObject):
+    leaving = Signal()
+    """The document is about to be replaced, so jobs that write to it must stop."""
     opened = Signal()
     """Another project, video or annotator."""
     save_state_changed = Signal()
@@ -33,6 +37,7 @@ class Session(QObject):
         self.choose_place: Callable[[Path], Path | None] = lambda root: None
         """Asks where the project should go when its default place cannot be written."""
         self.loading = False
+        self.assistant = Assistant(state, jobs)
         jobs.failed.connect(state.problem)
 
     @property
@@ -49,6 +54,7 @@ class Session(QObject):
         def resume() -> None:
             self.loading = any(not job.cancellable for job in self.jobs.running)
 
+        self.leaving.emit()
         self.loading = True
         self.jobs.start(title, lambda _: work(), finish, ordered=True, always=resume)
 
@@ -134,7 +140,7 @@ class Session(QObject):
     ) -> None:
         """`change` gets the current video's name, and may return that of another to show."""
         library, video = self.library, self.state.video.name if self.state.video else None
-        if library is None or self.loading:
+        if library is None:
             return
 
         def work() -> Loaded:
@@ -161,6 +167,12 @@ class Session(QObject):
         """Whether anything changed. If the edit is refused, the status bar says why."""
         return self._attempt(lambda document: document.apply(make(document.annotation)))
 
+    def begin_step(self, label: str) -> tuple[Document, Step] | None:
+        """For a background job's output; see `Document.extend`."""
+        steps: list[tuple[Document, Step]] = []
+        self._attempt(lambda document: steps.append((document, document.begin(label))))
+        return steps[0] if steps else None
+
     def undo(self) -> None:
         self._attempt(lambda document: self._reveal(document.undo()))
 
@@ -171,20 +183,22 @@ class Session(QObject):
         try:
             if reason := self.why_not_editable():
                 raise InputError(reason)
-            self._find_a_place()
+            if not self.find_a_place():
+                raise InputError("The project needs a folder that can be written.")
             assert self.document is not None
             return act(self.document) is not None
         except InputError as error:
             self.state.hint.emit(str(error))
             return False
 
-    def _find_a_place(self) -> None:
+    def find_a_place(self) -> bool:
         assert self.workspace is not None
         project = self.workspace.project
         while not self.workspace.has_written and not _can_create(project.root):
             if (root := self.choose_place(project.root)) is None:
-                raise InputError("The project needs a folder that can be written.")
+                return False
             self.workspace.move_unsaved(root)
+        return True
 
     def _reveal(self, change: Change | None) -> Change | None:
         """Nothing should be undone out of sight."""
@@ -201,6 +215,7 @@ class Session(QObject):
 
     def close(self) -> None:
         self.jobs.close()
+        self.assistant.close()
         if self.workspace:
             self.workspace.close()
 

@@ -24,6 +24,7 @@ from ..viewer.timers import Throttle
 from .bars import MainToolbar, TransportBar
 from .command_dialogs import KeyOverview, Palette
 from .commands import HELD_KEY_COMMAND, Command, Commands
+from .menus.assist import AssistMenu
 from .menus.edit import EditMenu
 from .menus.file import FileMenu
 from .menus.region import RegionMenu
@@ -55,6 +56,7 @@ class MainWindow(QMainWindow):
         self.status = StatusBar(self.canvas, self.jobs)
         self.commands = Commands(self, preferences, lambda: self.toolbox.tool.settle())
         self.file_menu, self.edit_menu, self.region_menu = FileMenu(self), EditMenu(self), RegionMenu(self)
+        self.assist_menu = AssistMenu(self)
         self._add_commands()
         self._lay_out()
         self._connect()
@@ -68,6 +70,7 @@ class MainWindow(QMainWindow):
             self.file_menu.more_menus(),
             self.edit_menu.menus(),
             self.region_menu.menus(),
+            self.assist_menu.menus(),
             ViewMenu(self).menus(),
         ):
             commands.add(menus)
@@ -152,6 +155,7 @@ class MainWindow(QMainWindow):
 
     def _connect(self) -> None:
         state, session = self.state, self.session
+        session.assistant.dialog_parent = self
         session.choose_place = self._ask_place
         session.opened.connect(self._opened)
         session.save_state_changed.connect(self._show_save_state)

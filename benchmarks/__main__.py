@@ -10,19 +10,25 @@ from .common import Bench
 
 PARTS = ("window", "metrics")
 
-parser = argparse.ArgumentParser()
-parser.add_argument("--data", type=Path, required=True, help="the folder with DAVIS, VSB100 and the other datasets")
-parser.add_argument("parts", nargs="*", default=PARTS, metavar="PART[:SECTION]", help=", ".join(PARTS))
-arguments = parser.parse_args()
-for part in arguments.parts:
-    name, _, only = part.partition(":")
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["XDG_CONFIG_HOME"] = scratch
-        bench = Bench(arguments.data.resolve(), Path(scratch))
-        for section in import_module(f"benchmarks.{name}").SECTIONS:
-            if only in ("", section.__name__):
-                print(f"\n## {name}:{section.__name__}", flush=True)
-                try:
-                    section(bench)
-                except Bench.NoData as missing:
-                    print(f"skipped: {missing} is not there")
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--data", type=Path, required=True, help="the folder with DAVIS, VSB100 and the other datasets")
+    parser.add_argument("parts", nargs="*", default=PARTS, metavar="PART[:SECTION]", help=", ".join(PARTS))
+    arguments = parser.parse_args()
+    for part in arguments.parts:
+        name, _, only = part.partition(":")
+        with tempfile.TemporaryDirectory() as scratch:
+            os.environ["XDG_CONFIG_HOME"] = scratch
+            bench = Bench(arguments.data.resolve(), Path(scratch))
+            for section in import_module(f"benchmarks.{name}").SECTIONS:
+                if only in ("", section.__name__):
+                    print(f"\n## {name}:{section.__name__}", flush=True)
+                    try:
+                        section(bench)
+                    except Bench.NoData as missing:
+                        print(f"skipped: {missing} is not there")
+
+
+if __name__ == "__main__":
+    main()

@@ -33,6 +33,7 @@ class Bench:
 def run_module(python, module, *arguments):
     """Runs a module of this package in its own process, and returns the JSON on its last line."""
     command = [python, "-m", f"benchmarks.{module}", *map(str, arguments)]
+    os.environ.pop("QT_API", None)  # qtpy sets it, and the peers have another binding
     outcome = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     if outcome.returncode:
         raise RuntimeError(outcome.stderr[-3000:])
@@ -49,15 +50,21 @@ class Cost(NamedTuple):
     megabytes: float
 
 
+_MEASURING = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+"""
+
+
 def cost_of(*command):
-    """Of a whole command, with its child processes' CPU time."""
-    began = time.perf_counter()
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-        errors = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(errors.decode()[-3000:])
-    return Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    """Of a whole command. A small process starts it, because a child inherits its parent's peak memory."""
+    outcome = subprocess.run([sys.executable, "-c", _MEASURING, *map(str, command)], capture_output=True, text=True)
+    if outcome.returncode:
+        raise RuntimeError(outcome.stderr[-3000:])
+    return Cost(*map(float, outcome.stdout.split()))
 
 
 def best_seconds(work, repeats=3):

@@ -84,7 +84,8 @@ def jf(bench):
             image.putpalette([0, 0, 0, 128, 0, 0, 0, 128, 0, *[255] * 759])
             image.save(path)
     folders = bench.scratch / "truth", bench.scratch / "result"
-    code = "import sys, os; from vos_benchmark.benchmark import benchmark as b; b(sys.argv[1:2], sys.argv[2:], num_processes=os.cpu_count())"
+    code = "import sys, os; from vos_benchmark.benchmark import benchmark;"
+    code += "benchmark(sys.argv[1:2], sys.argv[2:], num_processes=os.cpu_count())"
     ours, theirs = (
         cost_of(TUBELAB, "evaluate", *folders, "--metrics", "jf", "--no-cache"),
         cost_of(PEER_PYTHON, "-c", code, *folders),

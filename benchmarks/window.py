@@ -1,5 +1,6 @@
 """The window beside napari: 1080p H.264, 121 labelled frames, 4 annotators, 2 overlays, a 1600×900 canvas."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -94,6 +95,7 @@ def launch(bench):
     from PySide6.QtGui import QGuiApplication
 
     application = QGuiApplication.instance() or QGuiApplication([])
+    os.environ.pop("QT_API", None)
     frame = bench.scratch / "frame.png"
     Image.new("RGB", (screen.WIDTH, screen.HEIGHT), MARKER).save(frame)
     in_napari = (

@@ -12,40 +12,46 @@ from tubelab.annotator.app import Request, start
 
 from . import screen
 
-application, window = start(Request(Path(sys.argv[1]), "a"))
-state, canvas, scoring = window.state, window.canvas, window.scoring
-screen.fit_canvas(canvas)
-window.commands.run("new-region")
-window.toolbox.set_brush_size(screen.BRUSH)
-screen.wait(120, until=lambda: scoring.reply)
-scoring.choose(scoring.subject, None)
-figures = screen.time_brush(canvas)
-assert not scoring.settled, "the brush is meant to be timed while scores are being computed"
-screen.wait(300, until=lambda: scoring.settled)
-figures |= screen.time_steps(canvas, state.go_to)
-delays = {"volume": [], "boundary": []}
-for stroke in range(30):
-    screen.mouse(canvas, QEvent.Type.MouseButtonPress, QPoint(100 + 45 * stroke, 400))
-    screen.mouse(canvas, QEvent.Type.MouseMove, QPoint(120 + 45 * stroke, 600))
-    screen.wait(0.1)
-    began = time.perf_counter()
-    screen.mouse(canvas, QEvent.Type.MouseButtonRelease, QPoint(120 + 45 * stroke, 600))
-    for measure, times in delays.items():
-        cell = window.scores.cells["video", measure, "f"]
-        screen.wait(10, until=lambda cell=cell: scoring.current and cell.isEnabled())
-        times.append(1000 * (time.perf_counter() - began))
-    screen.wait(10, until=lambda: scoring.settled)
-figures |= {measure: np.median(times) for measure, times in delays.items()}
-for name, direction in (("forward", 1), ("backward", -1)):
-    state.go_to(0 if direction > 0 else 120)
-    screen.wait(1)
-    window.playback.toggle(direction)
-    began = time.perf_counter()
-    screen.wait(30, until=lambda last=60 + 50 * direction, way=direction: (state.frame - last) * way >= 0)
-    figures[name] = 110 / (time.perf_counter() - began)
-    window.playback.stop()
-for frame in state.frames[:: len(state.frames) // 40]:
-    state.go_to(frame)
-    screen.wait(5, until=lambda: window.feed.ready(state.frame))
-print(json.dumps(figures | {"memory": screen.megabytes()}))
-window.close()
+
+def main():
+    _application, window = start(Request(Path(sys.argv[1]), "a"))
+    state, canvas, scoring = window.state, window.canvas, window.scoring
+    screen.fit_canvas(canvas)
+    window.commands.run("new-region")
+    window.toolbox.set_brush_size(screen.BRUSH)
+    screen.wait(120, until=lambda: scoring.reply)
+    scoring.choose(scoring.subject, None)
+    figures = screen.time_brush(canvas)
+    assert not scoring.settled, "the brush is meant to be timed while scores are being computed"
+    screen.wait(300, until=lambda: scoring.settled)
+    figures |= screen.time_steps(canvas, state.go_to)
+    delays = {"volume": [], "boundary": []}
+    for stroke in range(30):
+        screen.mouse(canvas, QEvent.Type.MouseButtonPress, QPoint(100 + 45 * stroke, 400))
+        screen.mouse(canvas, QEvent.Type.MouseMove, QPoint(120 + 45 * stroke, 600))
+        screen.wait(0.1)
+        began = time.perf_counter()
+        screen.mouse(canvas, QEvent.Type.MouseButtonRelease, QPoint(120 + 45 * stroke, 600))
+        for measure, times in delays.items():
+            cell = window.scores.cells["video", measure, "f"]
+            screen.wait(10, until=lambda cell=cell: scoring.current and cell.isEnabled())
+            times.append(1000 * (time.perf_counter() - began))
+        screen.wait(10, until=lambda: scoring.settled)
+    figures |= {measure: np.median(times) for measure, times in delays.items()}
+    for name, direction in (("forward", 1), ("backward", -1)):
+        state.go_to(0 if direction > 0 else 120)
+        screen.wait(1)
+        window.playback.toggle(direction)
+        began = time.perf_counter()
+        screen.wait(30, until=lambda last=60 + 50 * direction, way=direction: (state.frame - last) * way >= 0)
+        figures[name] = 110 / (time.perf_counter() - began)
+        window.playback.stop()
+    for frame in state.frames[:: len(state.frames) // 40]:
+        state.go_to(frame)
+        screen.wait(5, until=lambda: window.feed.ready(state.frame))
+    print(json.dumps(figures | {"memory": screen.megabytes()}))
+    window.close()
+
+
+if __name__ == "__main__":
+    main()

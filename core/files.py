@@ -4,6 +4,7 @@ import os
 import re
 import uuid
 from collections.abc import Collection
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -50,6 +51,14 @@ def cache_folder(purpose: str) -> Path:
     with blame(folder):
         folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+@cache
+def code_stamp() -> list[tuple[int, int]]:
+    """Changes with the program, so that nothing computed by another version is taken from a cache."""
+    return [
+        (status.st_size, status.st_mtime_ns) for status in map(Path.stat, sorted(Path(__file__).parent.rglob("*.py")))
+    ]
 
 
 def scratch_beside(path: Path) -> Path:

@@ -3,7 +3,8 @@
 import multiprocessing
 import os
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
@@ -13,6 +14,7 @@ from .progress import Cancelled, Progress
 
 T = TypeVar("T")
 
+STOPPED = "The background process stopped; the computer may have run out of memory."
 _POLL_SECONDS = 0.1
 _SECONDS_TO_TIDY_UP = 3
 
@@ -35,7 +37,7 @@ def start_process(serve: Callable[[Connection], None]) -> tuple[BaseProcess, Con
     return process, ours
 
 
-def _serve_one(connection: Connection) -> None:
+def _serve_stream(connection: Connection) -> None:
     def progress(done: int, total: int) -> None:
         if connection.poll():
             raise Cancelled
@@ -43,30 +45,49 @@ def _serve_one(connection: Connection) -> None:
 
     work = connection.recv()
     try:
-        connection.send(("done", work(progress)))
-    except (InputError, Cancelled) as error:
-        connection.send(("failed", error))
-    except Exception:
-        connection.send(("failed", RuntimeError(traceback.format_exc())))
+        for item in work(progress):
+            connection.send(("item", item))
+        connection.send(("done", None))
+    except Exception as error:
+        connection.send(("failed", portable(error)))
 
 
-def run_in_process(work: Callable[[Progress], T], progress: Progress) -> T:
-    """`work` and its result must be picklable. If `progress` raises, the work gets a moment to tidy up."""
-    process, connection = start_process(_serve_one)
+def portable(error: Exception) -> Exception:
+    """As it can be raised in another process."""
+    return (
+        error if isinstance(error, InputError | Cancelled) else RuntimeError("".join(traceback.format_exception(error)))
+    )
+
+
+def stream_from_process(work: Callable[[Progress], Iterable[T]], progress: Progress) -> Iterator[T]:
+    """`work` and what it yields must be picklable. If `progress` raises, the work gets a moment to tidy up."""
+    process, connection = start_process(_serve_stream)
     state: Any = 0, 0
     try:
         connection.send(work)
         while True:
-            if connection.poll(_POLL_SECONDS):
-                kind, state = connection.recv()
-                if kind == "done":
-                    return state  # type: ignore[no-any-return]
-                if kind == "failed":
-                    raise state
-            progress(*state)
+            kind, content = connection.recv() if connection.poll(_POLL_SECONDS) else ("progress", state)
+            if kind == "done":
+                return
+            if kind == "failed":
+                raise content
+            if kind == "item":
+                yield content
+            else:
+                state = content
+                progress(*state)
     except (EOFError, ConnectionError):
-        raise InputError("The background process stopped; the computer may have run out of memory.") from None
+        raise InputError(STOPPED) from None
     finally:
         connection.close()
         process.join(_SECONDS_TO_TIDY_UP)
         process.kill()
+
+
+def _once(work: Callable[[Progress], T], progress: Progress) -> list[T]:
+    return [work(progress)]
+
+
+def run_in_process(work: Callable[[Progress], T], progress: Progress) -> T:
+    (result,) = stream_from_process(partial(_once, work), progress)
+    return result

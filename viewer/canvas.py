@@ -18,6 +18,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QWidget
 
 from ..core.arrays import Array
+from ..core.project.document import Change
 from .decorations import draw_legend, draw_tubes, legend
 from .feed import Feed
 from .render import Overlay, compose, pixels_of
@@ -45,6 +46,8 @@ class CanvasTool:
 
     def hover(self, pixel: Pixel | None) -> None: ...
     def draw(self, painter: QPainter) -> None: ...
+    def overlays(self) -> list[Overlay]:
+        return []
 
 
 class Canvas(QWidget):
@@ -73,7 +76,7 @@ class Canvas(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMinimumSize(240, 160)
         state.video_changed.connect(self._video_changed)
-        state.labels_changed.connect(self.refresh)
+        state.labels_changed.connect(self._labels_changed)
         for signal in (state.frame_changed, state.look_changed, feed.arrived):
             signal.connect(self.refresh)
 
@@ -81,10 +84,19 @@ class Canvas(QWidget):
         self._stale = True
         self.update()
 
+    def _labels_changed(self, change: Change) -> None:
+        """A propagation changes other frames several times a second, which must not slow the brush."""
+        if (
+            self.state.frame in change.frames
+            or self.state.onion_skin
+            or any(key.kind != "mask" for key in change.changes)
+        ):
+            self.refresh()
+
     def set_tool(self, tool: CanvasTool) -> None:
         self.tool, self._pressed = tool, None
         self.setCursor(tool.cursor)
-        self.update()
+        self.refresh()
 
     def _device_size(self) -> tuple[int, int]:
         return math.ceil(self.width() * self.devicePixelRatioF()), math.ceil(self.height() * self.devicePixelRatioF())
@@ -160,10 +172,15 @@ class Canvas(QWidget):
         found = self.feed.picture()
         picture = found if isinstance(found, QImage) else None
         if self._stale:
-            compose(self._image, self.viewport, picture, overlays(self.state, self.feed))
+            compose(self._image, self.viewport, picture, [*overlays(self.state, self.feed), *self.tool.overlays()])
         if self._preview and (self._stale or self._previewed is None):
             painted = QImage(self._image.size(), self._image.format())
-            compose(painted, self.viewport, picture, overlays(self.state, self.feed, self._preview[0]))
+            compose(
+                painted,
+                self.viewport,
+                picture,
+                [*overlays(self.state, self.feed, self._preview[0]), *self.tool.overlays()],
+            )
             resumed, self._previewed = self._previewed is not None, pixels_of(painted).copy()
             if resumed:
                 self.reveal((0, 0, *self.viewport.shape[::-1]))

@@ -1,6 +1,6 @@
 """Long work on other threads, with progress and a way to cancel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -31,6 +31,7 @@ class Jobs(QObject):
     changed = Signal()
     failed = Signal(str)
     _finished = Signal(object)
+    _yielded = Signal(object)
 
     def __init__(self) -> None:
         super().__init__()
@@ -39,6 +40,7 @@ class Jobs(QObject):
         self._side_by_side = ThreadPoolExecutor(4, "job")
         self._closed = False
         self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        self._yielded.connect(self._call, Qt.ConnectionType.QueuedConnection)
 
     def start(
         self,
@@ -61,6 +63,21 @@ class Jobs(QObject):
         future.add_done_callback(lambda _: self._finished.emit((job, future, then, always)))
         self.changed.emit()
         return job
+
+    def stream(
+        self, title: str, work: Callable[[Progress], Iterable[T]], each: Callable[[T], object], **options: Any
+    ) -> Job:
+        """As `start`, for work that yields. `each` gets every item on the interface thread, unless it was cancelled."""
+
+        def relay(progress: Progress) -> None:
+            for item in work(progress):
+                self._yielded.emit(lambda item=item: job.cancelled or each(item))
+
+        job = self.start(title, relay, options.pop("then", lambda _: None), **options)
+        return job
+
+    def _call(self, work: Callable[[], object]) -> None:
+        work()
 
     def _deliver(self, outcome: tuple[Job, Future[Any], Callable[[Any], object], Callable[[], object]]) -> None:
         job, future, then, always = outcome

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFrame, QScrollArea, QSizePolicy, QToolButton, QWi
 from .state import Layer, ViewState
 from .theme import FAINT, TEXT, Segments, column, icon, icon_button, label, plain_tip, row, slider, text_button
 
-_KINDS = {"own": "your labels", "annotator": "annotator", "result": "result", "tubes": "tubes"}
+_KINDS = {"own": "your labels", "annotator": "annotator", "result": "result", "tubes": "tubes", "stage": "stage"}
 
 
 class LayerRow(QFrame):
@@ -81,7 +81,7 @@ class LayersPanel(QWidget):
         self._area.setWidget(content)
 
     def _remove_button(self, layer: Layer) -> QToolButton | None:
-        if layer.kind not in ("result", "tubes"):
+        if layer.kind in ("own", "annotator"):
             return None
         return icon_button(
             "close", "Remove from the project; its files stay", lambda: self.removal_asked.emit(layer.name)

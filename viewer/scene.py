@@ -17,7 +17,7 @@ def layer_overlay(
 ) -> Overlay:
     assert layer.segmentation is not None
     regions = {**layer.segmentation.description.regions, **(extra or {})}
-    attribute = state.colour_by if layer.kind != "result" else None
+    attribute = state.colour_by if layer.kind in ("own", "annotator") else None
     colours = region_palette(regions, attribute, state.frame, state.hidden if layer.kind == "own" else ())
     opacity = layer.look.opacity
     if not layer.segmentation.has_regions:

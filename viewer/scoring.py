@@ -1,19 +1,14 @@
 """The window's end of the live scorer's process."""
 
 import copy
-import queue
-import threading
-from contextlib import suppress
-from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
 
 from PySide6.QtCore import QObject, Signal
 
 from ..core.labels.painted import Painted
 from ..core.labels.segmentation import Segmentation
 from ..core.metrics.service import Reply, Request, serve
-from ..core.processes import start_process
 from ..core.project.document import Change
+from .link import ProcessLink
 from .state import Layer, LayerKey, ViewState
 
 
@@ -25,7 +20,6 @@ def side_name(layer: Layer) -> str:
 class Scoring(QObject):
     changed = Signal()
     """The subject, the subset or the reply."""
-    _received = Signal(object)
 
     def __init__(self, state: ViewState) -> None:
         super().__init__()
@@ -36,10 +30,9 @@ class Scoring(QObject):
         self.failure = ""
         self._serial = self._started = 0
         self._focus: tuple[int, int, str] | None = None
-        self._outbox: queue.SimpleQueue[Request | None] | None = None
-        self._process: BaseProcess | None = None
-        self._threads: list[threading.Thread] = []
-        self._received.connect(self._take)
+        self._link = ProcessLink(serve)
+        self._link.received.connect(self._take)
+        self._link.lost.connect(self._lost)
         state.layers_changed.connect(self._layers_changed)
         state.labels_changed.connect(self._edited)
         for signal in (state.frame_changed, state.look_changed):
@@ -68,7 +61,7 @@ class Scoring(QObject):
             self._send("start", sides, side_name(layer), subset)
             self._started = self._serial
             self._refocus()
-        elif self._outbox:
+        elif self._link.running:
             self._send("stop")
             self._started = self._serial
         self.changed.emit()
@@ -90,51 +83,22 @@ class Scoring(QObject):
             self._send("edit", self._state.annotator, change.changes)
 
     def _send(self, method: str, *arguments: object) -> None:
-        """Through a thread, because the process takes time to start, and does not read while it compiles."""
-        if self._outbox is None:
-            self._outbox = queue.SimpleQueue()
-            self._start_thread(self._write, self._outbox)
         self._serial += 1
-        self._outbox.put(Request(self._serial, method, arguments))
+        self._link.send(Request(self._serial, method, arguments))
 
-    def _start_thread(self, target: object, argument: object) -> None:
-        self._threads.append(threading.Thread(target=target, args=(argument,), name="scoring", daemon=True))  # type: ignore[arg-type]
-        self._threads[-1].start()
-
-    def _write(self, outbox: "queue.SimpleQueue[Request | None]") -> None:
-        process, connection = start_process(serve)
-        self._process = process
-        self._start_thread(self._read, connection)
-        with suppress(OSError):
-            while request := outbox.get():
-                connection.send(request)
-        process.kill()
-        process.join()
-
-    def _read(self, connection: Connection) -> None:
-        with suppress(EOFError, OSError):
-            while True:
-                self._received.emit(connection.recv())
-        self._received.emit(None)
-
-    def _take(self, reply: Reply | None) -> None:
-        if reply is None and self._outbox is not None:
-            self._outbox.put(None)
-            self._outbox, self.reply = None, None
-            self._serial += 1
-            self.subject, self.failure = None, "Scoring stopped unexpectedly. Choose what to score to start again."
-        elif reply is not None and reply.serial >= self._started:
+    def _take(self, reply: Reply) -> None:
+        if reply.serial >= self._started:
             self.reply = reply
+            self.changed.emit()
+
+    def _lost(self) -> None:
+        self.subject = self.reply = None
+        self.failure = "Scoring stopped unexpectedly. Choose what to score to start again."
         self.changed.emit()
 
     def close(self) -> None:
-        outbox, self._outbox, self.subject = self._outbox, None, None
-        if outbox:
-            outbox.put(None)
-        if self._process:
-            self._process.kill()
-        for thread in self._threads:
-            thread.join()
+        self.subject = None
+        self._link.close()
 
 
 def _frozen(layer: Layer) -> Segmentation:

@@ -9,13 +9,14 @@ from PySide6.QtCore import QObject, Signal
 
 from ..core.labels.annotation import Annotation
 from ..core.labels.painted import Painted
+from ..core.labels.regions import Suggestions
 from ..core.labels.segmentation import Segmentation
 from ..core.labels.tubes import Tube
 from ..core.project.videos import OpenVideo
 
 Mode = Literal["annotate", "inspect"]
 Style = Literal["fill", "outline"]
-LayerKind = Literal["own", "annotator", "result", "tubes"]
+LayerKind = Literal["own", "annotator", "result", "tubes", "stage"]
 LayerKey = tuple[LayerKind, str]
 
 
@@ -82,6 +83,7 @@ class ViewState(QObject):
         self.mode: Mode = "annotate"
         self.colour_by: str | None = None
         self.onion_skin = False
+        self.suggestions = Suggestions()
         self._looks: dict[LayerKey, Look] = {}
 
     @property
@@ -135,7 +137,7 @@ class ViewState(QObject):
     ) -> None:
         same_video = bool(video and self.video and video.name == self.video.name)
         if not (same_video and annotator == self.annotator):
-            self.hidden, self.region = set(), None
+            self.hidden, self.region, self.suggestions = set(), None, Suggestions()
         self.video, self.annotator, self.annotation = video, annotator, annotation
         self.frames = list(video.frames) if video else []
         if not same_video or self.frame not in self.frames:
@@ -164,8 +166,11 @@ class ViewState(QObject):
             own = Painted(self.annotation, video.frames, self.annotator)
             add("own", self.annotator, Look({"annotate": True, "inspect": True}), own)
         for name, result in video.results.items():
-            style: Style = "fill" if blank and not layers[1:] else "outline"
-            add("result", name, Look({"annotate": True, "inspect": True}, 0.35, style, len(result.levels) // 2), result)
+            shown = name not in video.stages
+            style: Style = "fill" if not shown or (blank and not layers[1:]) else "outline"
+            look = Look({"annotate": shown, "inspect": shown}, style=style, level=len(result.levels) // 2)
+            add("result" if shown else "stage", name, look, result)
         for name, tubes in video.tubes.items():
-            add("tubes", name, Look({"annotate": True, "inspect": True}, 0.35, "outline"), None, tubes)
+            shown = name not in video.stages
+            add("tubes", name, Look({"annotate": shown, "inspect": shown}, style="outline"), None, tubes)
         return layers

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Ids
+from ..core.assist.review import doubts
 from ..core.labels.annotation import Annotation
 from ..core.labels.regions import Region
 from ..core.labels.tubes import Tube
@@ -15,7 +16,7 @@ from .decorations import tube_caption, tube_colour
 from .state import Layer, ViewState
 from .theme import GOOD, MUTED, WARNING
 
-UNREVIEWED = "#c084fc"
+UNREVIEWED, DOUBT = "#c084fc", "#ff5c5c"
 _ENTRY_OPACITY = {"drawn": 255, "accepted": 190, "propagated": 105}
 _ABSENT, _ALIVE = 0x50929BAB, 28
 _MOST_TUBES = 300
@@ -64,6 +65,13 @@ def _region_colours(state: ViewState, annotation: Annotation, region: Region) ->
     return colours
 
 
+def _doubt_colours(state: ViewState, annotation: Annotation) -> Ids:
+    by_opacity: dict[int, list[int]] = {}
+    for frame, doubt in doubts(annotation).items():
+        by_opacity.setdefault(min(255, 25 + round(60 * doubt) * 10), []).append(frame)
+    return _marked(state, ((frames, _faded(DOUBT, opacity)) for opacity, frames in by_opacity.items()))
+
+
 def _tube_colours(state: ViewState, tube: Tube) -> Ids:
     return _marked(
         state, [(tube.boxes, _faded(tube_colour(tube), 200)), (tube.interpolated, _faded(tube_colour(tube), 90))]
@@ -79,6 +87,9 @@ def tracks(state: ViewState) -> list[Track]:
     if annotation := state.annotation:
         tip = "Green: finished. Amber: partial, a region is missing. Violet: has masks that nobody has reviewed."
         rows.append(Track("Labelled frames", GOOD, partial(_frame_colours, state, annotation), tip=tip))
+        if annotation.frame_states().unreviewed:
+            tip = "The brighter, the less sure the propagation was. N goes to the frame that most needs a look."
+            rows.append(Track("Confidence", DOUBT, partial(_doubt_colours, state, annotation), tip=tip))
         tip = "Solid: drawn. Lighter: accepted. Faint: propagated. Grey: absent."
         rows += [
             Track(region.name, region.colour, partial(_region_colours, state, annotation, region), region.id, tip)

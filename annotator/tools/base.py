@@ -31,6 +31,15 @@ class Tool(CanvasTool):
     def __init__(self, session: Session, canvas: Canvas, settings: ToolSettings) -> None:
         self.session, self.state, self.canvas, self.settings = session, session.state, canvas, settings
 
+    @property
+    def in_hand(self) -> bool:
+        return self.canvas.tool is self
+
+    def taken_up(self) -> None:
+        """The user has just chosen this tool."""
+
+    def size_changed(self) -> None: ...
+
     def settle(self) -> None:
         """Something else is about to happen: keep what the mouse is in the middle of."""
 

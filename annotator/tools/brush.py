@@ -3,6 +3,7 @@
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QMouseEvent, QPainter
 
+from ...core.arrays import Shape
 from ...core.errors import InputError
 from ...core.labels import shapes
 from ...core.labels.strokes import Stroke
@@ -17,6 +18,9 @@ class Brush(Tool):
     _last: Pixel = 0, 0
     _outline = QRectF()
 
+    def new_sweep(self, shape: Shape) -> shapes.Sweep:
+        return shapes.Sweep(shape)
+
     def press(self, pixel: Pixel, event: QMouseEvent) -> None:
         stroke = self.stroke(erase=self.erase or erases(event), ignore=self.ignore)
         own, annotation = self.state.layer(("own", self.state.annotator)), self.state.annotation
@@ -27,7 +31,7 @@ class Brush(Tool):
         except InputError as error:
             self.state.hint.emit(str(error))
             return
-        self._gesture, self._last = (stroke, shapes.Sweep(annotation.shape)), pixel
+        self._gesture, self._last = (stroke, self.new_sweep(annotation.shape)), pixel
         overlay = layer_overlay(self.state, own, everywhere, {stroke.region.id: stroke.region} if stroke.region else {})
         # A layer that is drawn as outlines would show nothing under the brush.
         self.canvas.begin_preview(overlay._replace(fill=own.look.opacity), self._gesture[1].covered)

@@ -7,10 +7,13 @@ from PySide6.QtGui import QCursor
 
 from ...viewer.canvas import Canvas, CanvasTool
 from ..session import Session
+from .adopt import Adopt
 from .base import Tool, ToolSettings
 from .brush import Brush, Eraser, IgnoreBrush
 from .clicks import Fill, Picker, pick_region
 from .outlines import Lasso, Polygon
+from .proposals import ClickToSegment, Scribble
+from .superpixels import SuperpixelBrush
 
 LARGEST_BRUSH = 1001
 
@@ -29,6 +32,18 @@ TOOLS = {
     "fill": ToolEntry(Fill, "Fill", "Give a connected area to the selected region. The right button erases."),
     "pick": ToolEntry(Picker, "Colour picker", "Select the region under the cursor."),
     "ignore": ToolEntry(IgnoreBrush, "Ignore brush", "Mark pixels that volume scores leave out."),
+    "segment": ToolEntry(
+        ClickToSegment,
+        "Click to segment",
+        "Click the object or drag a box; right-click what is not it. Enter keeps it.",
+    ),
+    "superpixels": ToolEntry(
+        SuperpixelBrush, "Superpixel brush", "Paint cells that follow edges. The slider sets their size."
+    ),
+    "scribble": ToolEntry(
+        Scribble, "Scribble to segment", "Scribble on the object, and with the right button around it. Enter keeps it."
+    ),
+    "adopt": ToolEntry(Adopt, "Adopt", "Click a region of a result to take it, over the whole video, as a new region."),
 }
 """By the name of the tool's icon and key."""
 
@@ -61,6 +76,7 @@ class Toolbox(QObject):
             self._state.set_mode("annotate")
         self._hand_over()
         self._state.hint.emit(TOOLS[name].tip)
+        self.tool.taken_up()
 
     def _hand_over(self) -> None:
         tool = self.tool if self._state.mode == "annotate" else self._looking
@@ -73,6 +89,7 @@ class Toolbox(QObject):
     def set_brush_size(self, size: int) -> None:
         """Sizes are odd, so that the brush is centred on the pixel under the cursor."""
         self.settings.brush_size = min(max(size, 1), LARGEST_BRUSH) | 1
+        self.tool.size_changed()
         self._follow_cursor()
         self.changed.emit()
 

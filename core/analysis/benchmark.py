@@ -38,7 +38,10 @@ class Benchmark:
     def __post_init__(self) -> None:
         self.metrics = check_metrics(self.metrics or default_metrics(self.truth, self.results))
         self.names: list[str] = []
-        names = [result_name(result) for result in self.results]
+        names = [
+            result_name(result, self.truth.clips if result.single and not self.truth.single else ())
+            for result in self.results
+        ]
         for name, result in zip(names, self.results, strict=True):
             telling = Path(result.path.parent.name, name).as_posix() if names.count(name) > 1 else name
             self.names.append(unique_name(telling, self.names))

@@ -4,31 +4,21 @@ import hashlib
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
-from pathlib import Path
 
 import msgspec
 
 from ..errors import InputError
-from ..files import cache_folder, files_in, scratch_beside
-from ..formats.dataset import stamp_of
+from ..files import cache_folder, code_stamp, scratch_beside
 from .scores import VideoScores
 
 _KEPT_SECONDS = 30 * 24 * 3600
-
-
-@cache
-def _code_stamp() -> object:
-    """Scores from another version of the code are not reused."""
-    core = Path(__file__).parent.parent
-    return stamp_of(sorted(path for folder in core.iterdir() for path in files_in(folder, [".py"])))
 
 
 def remembered(inputs: list[object], compute: Callable[[], VideoScores]) -> VideoScores:
     """`inputs` stand for everything that the scores depend on; a None among them means "unknown"."""
     if any(each is None for each in inputs):
         return compute()
-    key = hashlib.sha256(repr([_code_stamp(), inputs]).encode(errors="backslashreplace")).hexdigest()
+    key = hashlib.sha256(repr([code_stamp(), inputs]).encode(errors="backslashreplace")).hexdigest()
     with suppress(OSError, InputError, msgspec.MsgspecError):
         return msgspec.msgpack.decode((cache_folder("scores") / key).read_bytes(), type=VideoScores)
     scores = compute()

@@ -62,6 +62,14 @@ def _fit(name: str, chosen: dict[str, Segmentation], format: Format, is_result: 
             raise InputError(f"{name}: has {count} levels and {format.name} holds one; choose it with --level")
 
 
+def check_target(folder: Path, *, overwrite: bool) -> None:
+    """So that a long computation is refused before it starts."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: is a file, not a folder")
+    if not overwrite and (folder / sidecar.FILE_NAME).exists():
+        raise InputError(f"{folder}: already holds an export; choose another folder, or pass --overwrite")
+
+
 def export(dataset: Dataset, folder: Path, options: ExportOptions, progress: Progress = no_progress) -> Exported:
     format = find_format(options.format, to_write=True)
     clips = dataset.select(videos=options.videos)
@@ -88,7 +96,7 @@ def export(dataset: Dataset, folder: Path, options: ExportOptions, progress: Pro
             if not chosen:
                 continue
             _fit(clip.name, chosen, format, is_result, options.level)
-            video = ExportVideo(clip.name, chosen, is_result, clip.pictures)
+            video = ExportVideo(clip.name, chosen, is_result, clip.pictures, clip.tubes() if clip.tubes else [])
             frames += len(video.frames)
             notes = writer.add(video)
             if options.frames:
@@ -118,10 +126,7 @@ def staged(folder: Path, sources: Sequence[Path] = (), *, overwrite: bool = Fals
     Files in `folder` are replaced only with `overwrite`, and never those under `sources`.
     """
     folder = folder.resolve()
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder}: is a file, not a folder")
-    if not overwrite and (folder / sidecar.FILE_NAME).exists():
-        raise InputError(f"{folder}: already holds an export; choose another folder, or pass --overwrite")
+    check_target(folder, overwrite=overwrite)
     fresh = not folder.exists()
     stage = scratch_beside(folder if fresh else folder / "export")
     try:

@@ -15,8 +15,11 @@ from ..labels.segmentation import Description, Segmentation
 from .dataset import SOLE_ANNOTATOR, Clip, Dataset, FilePerFrame, ReadOptions
 from .layout import LABEL_FOLDERS, PictureFinder, child
 from .mask_images import IGNORE_IN, MASK_SUFFIXES, MaskImage, MaskStyle, narrowest_encoding, write_mask
+from .mot import load_tubes, write_tubes
 from .sidecar import Encoding, VideoNotes, notes_for, numbered, video_name
 from .writer import ExportVideo, Writer
+
+TUBES_FILE = "tubes.txt"
 
 
 def mask_files(folder: Path) -> list[Path]:
@@ -124,6 +127,11 @@ def _is_photographs(folder: Path) -> bool:
     return MaskImage.read(min(mask_files(folder))).is_photograph()
 
 
+def _clip(name: str, pictures: Path | None, folder: Path) -> Clip:
+    tubes = partial(load_tubes, folder / TUBES_FILE) if (folder / TUBES_FILE).is_file() else None
+    return Clip(name, pictures, partial(load_masks, folder), tubes=tubes)
+
+
 def read_mask_dataset(path: Path, labels: Path, format: str) -> Dataset | None:
     """`labels` is one video's folder, or holds a folder per video."""
     finder = PictureFinder(labels)
@@ -131,16 +139,16 @@ def read_mask_dataset(path: Path, labels: Path, format: str) -> Dataset | None:
         if mask_files(labels) and not notes_for(labels) and _is_photographs(labels):
             return None
         name = labels.parent.name if labels.name.lower() in LABEL_FOLDERS else video_name(labels)
-        return Dataset.of(format, path, [Clip(name, finder.find(labels), partial(load_masks, labels))], single=True)
+        return Dataset.of(format, path, [_clip(name, finder.find(labels), labels)], single=True)
     clips = []
     for folder in folders_in(labels):
         if inner := child(folder, *LABEL_FOLDERS):
             if mask_files(inner) or _mask_folders(inner):
-                clips.append(Clip(folder.name, PictureFinder(inner).find(inner), partial(load_masks, inner)))
+                clips.append(_clip(folder.name, PictureFinder(inner).find(inner), inner))
         elif (folder.name != "frames" or notes_for(folder)) and (mask_files(folder) or _mask_folders(folder)):
             if not clips and mask_files(folder) and not notes_for(folder) and _is_photographs(folder):
                 return None
-            clips.append(Clip(video_name(folder), finder.find(folder), partial(load_masks, folder)))
+            clips.append(_clip(video_name(folder), finder.find(folder), folder))
     return Dataset.of(format, path, clips)
 
 
@@ -155,7 +163,10 @@ class _TooNarrow(Exception):
 
 class MaskWriter(Writer):
     def add(self, video: ExportVideo) -> VideoNotes:
-        return self.write_masks(video, self.make_folder(*([] if self.single else [video.folder_name])))
+        folder = self.make_folder(*([] if self.single else [video.folder_name]))
+        if video.tubes:
+            write_tubes(folder / TUBES_FILE, video.tubes)
+        return self.write_masks(video, folder)
 
     def write_masks(self, video: ExportVideo, folder: Path) -> VideoNotes:
         notes = self.notes(video, folder)

@@ -8,8 +8,10 @@ from functools import partial
 from pathlib import Path
 from statistics import fmean
 
+import msgspec
+
 from ..errors import MAX_FRAMES, InputError, blame, check_count
-from ..files import files_in, folders_in, read_text
+from ..files import files_in, folders_in, read_json, read_text, write_json
 from ..labels.tubes import Box, Tube
 from .dataset import Clip, Dataset, ReadOptions
 from .sidecar import notes_for, video_name
@@ -26,6 +28,12 @@ MOT_CLASSES = dict(
 )
 _HEADER_LINES = 5
 _SPLITS = ("train", "val", "test")
+
+
+class _Details(msgspec.Struct):
+    classes: dict[int, str] = {}
+    tubes: list[Tube] = []
+    """Without their boxes."""
 
 
 def _fields(line: str) -> list[str]:
@@ -71,17 +79,16 @@ def load_tubes(path: Path) -> list[Tube]:
         if frame in tracks[track]:
             raise InputError(f"{path}: line {number} gives id {track} a second box on frame {int(values[0])}")
         tracks[track][frame] = values
-    notes = notes_for(path)
-    described = notes.sole()[1] if notes else None
-    names = _class_names(path) or (MOT_CLASSES if is_truth else {})
-    tubes = []
+    details = read_json(_details_path(path), _Details) if _details_path(path).is_file() else _Details()
+    names = details.classes or _class_names(path) or (MOT_CLASSES if is_truth else {})
+    known, tubes = {tube.id: tube for tube in details.tubes}, []
     for track, by_frame in tracks.items():
         boxes = {frame: Box(row[2] - 1, row[3] - 1, row[4], row[5]) for frame, row in sorted(by_frame.items())}
         scores = [row[6] for row in by_frame.values() if len(row) > 6 and row[6] != -1]
-        category = _category(by_frame[min(by_frame)], names)
-        if described and track in described.regions:
-            category = described.regions[track].category
-        tubes.append(Tube(track, boxes, category, fmean(scores) if scores and not is_truth else None))
+        plain = Tube(
+            track, {}, _category(by_frame[min(by_frame)], names), fmean(scores) if scores and not is_truth else None
+        )
+        tubes.append(msgspec.structs.replace(known.get(track, plain), boxes=boxes))
     return sorted(tubes, key=lambda tube: (tube.id < 0, abs(tube.id)))
 
 
@@ -92,18 +99,18 @@ def _category(row: list[float], names: dict[int, str]) -> str:
     return names.get(int(row[7]), f"class {int(row[7])}")
 
 
-def _class_files(path: Path) -> list[Path]:
-    """A class name a line, from class 1: ours beside each file, or CVAT's."""
-    return [path.with_suffix(".classes"), path.with_name("labels.txt")]
-
-
 def _class_names(path: Path) -> dict[int, str]:
-    file = next(filter(Path.is_file, _class_files(path)), None)
-    return dict(enumerate(read_text(file).splitlines(), 1)) if file else {}
+    """CVAT writes a class name a line beside the boxes."""
+    file = path.with_name("labels.txt")
+    return dict(enumerate(read_text(file).splitlines(), 1)) if file.is_file() else {}
+
+
+def _details_path(path: Path) -> Path:
+    return path.with_suffix(".details.json")
 
 
 def write_tubes(path: Path, tubes: Sequence[Tube]) -> None:
-    """Frames count from 0 by position, as `load_tubes` gives them."""
+    """Frames count from 0 by position, as `load_tubes` gives them. What the rows cannot hold goes beside them."""
     classes = {name: n for n, name in enumerate(sorted({tube.category for tube in tubes} - {""}), 1)}
     rows = [
         (frame + 1, max(tube.id, -1), box.left + 1, box.top + 1, box.width, box.height, score, category, -1, -1)
@@ -113,9 +120,8 @@ def write_tubes(path: Path, tubes: Sequence[Tube]) -> None:
     ]
     with blame(path):
         path.write_text("".join(",".join(f"{value:.10g}" for value in row) + "\n" for row in sorted(rows)))
-        if classes:
-            lines = (" ".join(name.splitlines()) + "\n" for name in classes)
-            _class_files(path)[0].write_text("".join(lines), encoding="utf-8")
+    tracks = [msgspec.structs.replace(tube, boxes={}) for tube in tubes if tube.id >= 0]
+    write_json(_details_path(path), _Details({n: name for name, n in classes.items()}, tracks))
 
 
 def _sequence(folder: Path) -> Clip | None:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -24,15 +24,15 @@ class AnnotatorNotes(msgspec.Struct, frozen=True):
     regions: list[Region] = []
     camera: Camera | None = None
     unreviewed: dict[int, list[int]] = {}
+    made_by: dict[str, Any] | None = None
 
     @classmethod
-    def of(cls, description: Description) -> "AnnotatorNotes":
-        return cls(
-            [description.regions[n] for n in sorted(description.regions)], description.camera, description.unreviewed
-        )
+    def of(cls, described: Description) -> "AnnotatorNotes":
+        regions = [described.regions[n] for n in sorted(described.regions)]
+        return cls(regions, described.camera, described.unreviewed, described.made_by)
 
     def description(self) -> Description:
-        return Description({region.id: region for region in self.regions}, self.camera, self.unreviewed)
+        return Description({region.id: region for region in self.regions}, self.camera, self.unreviewed, self.made_by)
 
 
 class VideoNotes(msgspec.Struct, omit_defaults=True):

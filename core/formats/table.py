@@ -78,3 +78,11 @@ def read_dataset(path: Path, options: ReadOptions | None = None, format: str | N
         with suppress(InputError):
             return read_dataset(inner[0], options, format)
     raise InputError(f"{path}: holds nothing that can be read as {format or 'a video, masks or a dataset'}")
+
+
+def read_videos(path: Path) -> Dataset:
+    """The pictures at `path`: a video, a folder of videos, or a dataset's."""
+    dataset = read_dataset(path)
+    if any(clip.pictures is None for clip in dataset.clips.values()):
+        return read_dataset(path, format="video")
+    return dataset

@@ -27,6 +27,8 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     packed: bytes = b""
     state: State = "drawn"
     confidence: float | None = None
+    sources: tuple[int, int] = (0, 0)
+    """Checksums of the key frames that a propagated entry was tracked from, forward and backward. 0 is none."""
 
 
 class VideoFacts(msgspec.Struct, frozen=True):

@@ -12,7 +12,7 @@ import msgspec
 from ..errors import InputError
 from ..progress import Progress, no_progress
 from .annotation import Annotation, Changes, Entry, Item, Key
-from .regions import Region, Value
+from .regions import Region, Suggestions, Value
 from .runs import IGNORE, MAX_ID, Mask
 from .segmentation import Segmentation
 
@@ -65,6 +65,19 @@ def set_attribute(
 
 def change_video(annotation: Annotation, label: str, **fields: Any) -> Edit:
     return Edit(label, {Key("video"): msgspec.structs.replace(annotation.facts, **fields)})
+
+
+def accept_suggestions(annotation: Annotation, suggestions: Suggestions) -> Edit:
+    chosen = suggestions.still_open(annotation.regions, annotation.facts.camera)
+    changes: Draft = {
+        _region_key(n): msgspec.structs.replace(
+            annotation.regions[n], attributes={**annotation.regions[n].attributes, **values}
+        )
+        for n, values in chosen.regions.items()
+    }
+    if chosen.camera:
+        changes |= change_video(annotation, "", camera=chosen.camera).changes
+    return Edit("Accept suggestions", changes)
 
 
 def mark_done(frame: int, done: bool) -> Edit:
@@ -192,6 +205,18 @@ def _keeping_frames_finished(annotation: Annotation, changes: Draft) -> Draft:
             if first < frame < last and not was_gap:
                 changes[Key("mask", frame, region)] = Entry()
     return changes
+
+
+def adopted_entries(
+    source: Segmentation, region: int, level: int, progress: Progress = no_progress
+) -> dict[int, Entry]:
+    """One region of a result from its first frame to its last, as masks that are still to be reviewed."""
+    entries = {}
+    for count, frame in enumerate(source.frames):
+        progress(count, len(source.frames))
+        entries[frame] = Entry(source.labels(frame, level).mask([region]).pack(), "propagated")
+    shown = [frame for frame, entry in entries.items() if entry.packed]
+    return {frame: entry for frame, entry in entries.items() if shown and shown[0] <= frame <= shown[-1]}
 
 
 def import_segmentation(source: Segmentation, progress: Progress = no_progress) -> Edit:

@@ -1,6 +1,7 @@
 """Regions and their attributes."""
 
 import colorsys
+from collections.abc import Mapping
 from typing import Annotated, Literal
 
 import msgspec
@@ -73,3 +74,19 @@ class Region(msgspec.Struct, frozen=True):
         if value is not None:
             attributes[attribute] = value
         return msgspec.structs.replace(self, attributes=attributes, spans=spans)
+
+
+class Suggestions(msgspec.Struct, frozen=True):
+    """Attributes estimated from the video. They are stored only once an annotator accepts them."""
+
+    regions: dict[int, dict[str, str]] = {}
+    camera: Camera | None = None
+
+    def still_open(self, regions: Mapping[int, Region], camera: Camera | None) -> "Suggestions":
+        """Without what somebody has decided already."""
+        unset = {
+            n: {name: value for name, value in values.items() if name not in regions[n].attributes}
+            for n, values in self.regions.items()
+            if n in regions
+        }
+        return Suggestions({n: values for n, values in unset.items() if values}, None if camera else self.camera)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 from numpy.typing import ArrayLike
@@ -20,6 +20,8 @@ class Description(msgspec.Struct, frozen=True):
     camera: Camera | None = None
     unreviewed: dict[int, list[int]] = {}
     """Per frame, the regions whose mask was propagated and that nobody has accepted."""
+    made_by: dict[str, Any] | None = None
+    """For a built-in method's result: its name, parameters and seconds per stage."""
 
 
 class Boundaries(NamedTuple):

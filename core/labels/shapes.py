@@ -33,6 +33,26 @@ class Sweep:
         return Mask.from_array(self.covered)
 
 
+class CellSweep(Sweep):
+    """The cells, such as superpixels, that a point has passed through."""
+
+    def __init__(self, cells: LabelMap) -> None:
+        super().__init__(cells.shape)
+        self._cells = cells
+
+    def extend(self, start: Pixel, end: Pixel, diameter: int) -> tuple[int, int, int, int]:
+        height, width = self._cells.shape
+        x, y = np.linspace(start, end, int(np.abs(np.subtract(end, start)).max()) + 1).round().astype(np.int32).T
+        passed = (y * width + x)[(x >= 0) & (x < width) & (y >= 0) & (y < height)]
+        passed = passed[self.covered.flat[passed] == 0]
+        if not len(passed):
+            return 0, 0, 0, 0
+        added = self._cells.mask(set(self._cells.at(passed).tolist()))
+        self.covered.flat[added.positions()] = 1
+        left, top, wide, high = added.box()
+        return left, top, left + wide, top + high
+
+
 def polygon(shape: Shape, corners: Sequence[Pixel]) -> Mask:
     """The inside and the outline."""
     import cv2

@@ -87,3 +87,14 @@ class Stroke:
         if not any(entry and entry.packed for entry in entries.values()):
             entries = dict.fromkeys(entries)
         return {Key("mask", self.frame, region): entry for region, entry in entries.items()}
+
+
+def replace_mask(annotation: Annotation, stroke: Stroke, area: Mask, label: str) -> Edit:
+    """As the stroke's edit, but a mask that was only propagated gives way to the new one."""
+    old = annotation.entry(stroke.frame, stroke.target)
+    key = Key("mask", stroke.frame, stroke.target)
+    if old and old.state == "propagated":
+        regions = {Key("region", 0, n): region for n, region in annotation.regions.items()}
+        others = {Key("mask", stroke.frame, n): entry for n, entry in annotation.entries[stroke.frame].items()}
+        annotation = Annotation(annotation.shape, {**regions, **others, key: None})
+    return stroke.edit(annotation, area, label)

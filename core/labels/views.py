@@ -87,7 +87,7 @@ class Renumbered(View):
             for region_id, region in described.regions.items()
         }
         unreviewed = {numbers[frame]: ids for frame, ids in described.unreviewed.items() if frame in numbers}
-        self._description = Description(regions, described.camera, unreviewed)
+        self._description = msgspec.structs.replace(described, regions=regions, unreviewed=unreviewed)
 
     def _own(self, frame: int) -> int:
         return self._old[frame]
@@ -107,6 +107,16 @@ class Renumbered(View):
     def stamp(self) -> object | None:
         stamp = self.base.stamp()
         return stamp and (stamp, self._old)
+
+
+class Described(View):
+    def __init__(self, base: Segmentation, description: Description) -> None:
+        super().__init__(base)
+        self._description = description
+
+    @property
+    def description(self) -> Description:
+        return self._description
 
 
 class OneLevel(View):

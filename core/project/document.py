@@ -55,6 +55,37 @@ class Document:
         self._announce(after)
         return step
 
+    def begin(self, label: str) -> Step:
+        """An empty step, for a background job to `extend` while the user goes on working."""
+        return self._record(label, {})
+
+    def is_done(self, step: Step) -> bool:
+        return any(each is step for each in self._done)
+
+    def extend(self, step: Step, changes: Changes) -> None:
+        """Items that a later step has touched are left alone, so that undoing each step restores what it found."""
+        if not self.is_done(step):
+            return
+        later = [each for each in self._done + self._undone if each.number > step.number]
+        changes = {key: item for key, item in changes.items() if not any(key in each.after for each in later)}
+        if not changes:
+            return
+        # Redoing the removal of a region would leave the masks that it has gained since.
+        stale = any(key.kind == "region" and item is None for each in self._undone for key, item in each.after.items())
+        before = {key: step.before.get(key, self.annotation.get(key)) for key in changes}
+        dropped = tuple(each.number for each in self._undone if stale)
+        self._write(Write(self.video, changes, Step(step.number, step.label, before, dict(changes)), dropped))
+        self._undone = [] if stale else self._undone
+        step.before.update(before)
+        step.after.update(changes)
+        self._announce(changes)
+
+    def end(self, step: Step) -> None:
+        """A job that changed nothing leaves nothing to undo."""
+        if not step.after and self.is_done(step):
+            self._write(Write(self.video, {}, None, (step.number,)))
+            self._done = [each for each in self._done if each is not step]
+
     def undo(self) -> Change | None:
         return self._travel(self._done, self._undone)
 

@@ -22,6 +22,8 @@ LINK_FILE = "link.json"
 _LONGEST_NAME = 60
 
 T = TypeVar("T")
+Role = Literal["result", "truth", "stage"]
+"""A stage is a step of a built-in method: shown on request, and never scored."""
 
 
 class Settings(msgspec.Struct, frozen=True):
@@ -44,10 +46,12 @@ class Link(msgspec.Struct, frozen=True):
 
     name: str
     path: str
-    role: Literal["result", "truth"] = "result"
+    role: Role = "result"
     clips: dict[str, str] | None = None
     """The dataset's name for each of our videos that it covers. None: the same names."""
     frame_offset: int | None = None
+    parts: dict[str, str] = {}
+    """By video, a path of its own: what a built-in method computed."""
 
 
 def is_project(path: Path) -> bool:
@@ -191,7 +195,7 @@ class Project:
         self,
         path: Path,
         name: str,
-        role: Literal["result", "truth"],
+        role: Role,
         clips: dict[str, str] | None,
         frame_offset: int | None = None,
     ) -> Link:

@@ -1,7 +1,11 @@
 """Opening any path: as a dataset to score or export, or as a project to work in."""
 
+import dataclasses
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
+
+import msgspec
 
 from ..errors import InputError, listing
 from ..files import folders_in, read_json
@@ -12,7 +16,7 @@ from ..formats.masks import mask_files
 from ..formats.sidecar import notes_for
 from ..formats.table import read_dataset
 from ..labels.segmentation import Segmentation
-from .project import LINK_FILE, SUFFIX, Link, Project, VideoRecord, is_project
+from .project import LINK_FILE, SUFFIX, Link, Project, Role, VideoRecord, is_project
 from .videos import LinkedClips, OpenVideo, assemble, read_annotators
 
 PROJECT_FORMAT = "project"
@@ -27,10 +31,12 @@ class Library:
 
     def dataset(self, path: Path) -> Dataset:
         if path not in self._datasets:
-            self._datasets[path] = read_source(path) if is_project(path) else read_dataset(path)
+            self._datasets[path] = read_source(path)
         return self._datasets[path]
 
     def clip(self, link: Link, video: str) -> Clip | None:
+        if video in link.parts:
+            return next(iter(self.dataset(self.project.resolve(link.parts[video])).clips.values()))
         name = video if link.clips is None else link.clips.get(video)
         return None if name is None else self.dataset(self.project.resolve(link.path)).clips.get(name)
 
@@ -73,7 +79,14 @@ class Library:
                 theirs, ours = listing(dataset.clips, 4), listing(self.project.videos, 4)
                 raise InputError(f"{path}: its videos ({theirs}) are not this project's ({ours})")
             clips = {video: next(iter(dataset.clips))}
-        return self.project.link(path, result_name(dataset), "result", clips, frame_offset)
+        return self.project.link(path, result_name(dataset, self.project.videos), "result", clips, frame_offset)
+
+    def add_computed(self, path: Path, name: str, role: Role, video: str) -> None:
+        """What a built-in method wrote for one video. One link gathers all videos under the method's name."""
+        self._datasets.pop(path, None)
+        known = self.project.links.get(name)
+        parts = (known.parts if known else {}) | {video: self.project.relative(path)}
+        self.project.put_link(msgspec.structs.replace(known or Link(name, "", role, {}), parts=parts))
 
     def check(self, link: Link, video: str | None) -> None:
         """Raises if the link's files do not fit the video."""
@@ -104,30 +117,37 @@ def _annotators(root: Path, record: VideoRecord, linked: LinkedClips, unreviewed
     return annotators
 
 
-def result_name(dataset: Dataset) -> str:
+def result_name(dataset: Dataset, videos: Iterable[str] = ()) -> str:
     """The last part of its path that says something: `ochs` for `ochs/Ucm2/airplane`."""
-    plain = {"ucm2", "segs", "masks", "annotations", "480p", "gt", "det", *(name.lower() for name in dataset.clips)}
+    plain = {"ucm2", "segs", "annotations", "480p", "gt", "det", *map(str.lower, videos)}
     parts = [
         dataset.path.stem if dataset.path.is_file() else dataset.path.name,
         *(p.name for p in dataset.path.parents),
     ]
-    if dataset.single and parts[1].lower() not in plain:
-        return parts[0]
     return next((part for part in parts if part and part.lower() not in plain), parts[0])
+
+
+def _link_at(path: Path) -> Link | None:
+    is_link = (path / LINK_FILE).is_file() and is_project(path.resolve().parent.parent)
+    return read_json(path / LINK_FILE, Link) if is_link else None
 
 
 def follow_link(path: Path) -> Path:
     """A project's `results/NAME` stands for the files that it links to."""
-    path = path.resolve()
-    if (path / LINK_FILE).is_file() and is_project(path.parent.parent):
-        return (path.parent.parent / read_json(path / LINK_FILE, Link).path).resolve()
-    return path
+    link = _link_at(path)
+    return (path.resolve().parent.parent / link.path if link and link.path else path).resolve()
 
 
 def read_source(path: Path, options: ReadOptions | None = None, format: str | None = None) -> Dataset:
-    """A project, or any layout that can be read."""
+    """A project, one of its results, or any layout that can be read."""
     if is_project(path):
         return Library(Project(path)).as_dataset(unreviewed=bool(options and options.unreviewed))
+    if (link := _link_at(path)) and link.parts:
+        parts = {video: read_dataset(path.parent.parent / part, options) for video, part in link.parts.items()}
+        clips = {
+            video: dataclasses.replace(next(iter(part.clips.values())), name=video) for video, part in parts.items()
+        }
+        return Dataset(next(iter(parts.values())).format, path, clips)
     return read_dataset(follow_link(path) if path.exists() else path, options, format)
 
 

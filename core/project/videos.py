@@ -36,6 +36,8 @@ class OpenVideo:
     """A linked dataset's annotators."""
     results: dict[str, Segmentation] = field(default_factory=dict)
     tubes: dict[str, list[Tube]] = field(default_factory=dict)
+    stages: set[str] = field(default_factory=set)
+    """The names among `results` and `tubes` that are steps of a method."""
     problems: list[str] = field(default_factory=list)
 
     @contextmanager
@@ -73,9 +75,11 @@ class OpenVideo:
         return adopted
 
     def add(self, link: Link, clip: Clip) -> None:
+        if link.role == "stage":
+            self.stages.add(link.name)
         if link.role == "truth" and clip.annotations:
             self.truths |= {name: self.adopt(each, link.frame_offset) for name, each in clip.annotations().items()}
-        elif link.role == "result":
+        elif link.role != "truth":
             found = {"": clip.result()} if clip.result else clip.as_truth()
             for name, each in found.items():
                 title = link.name if len(found) == 1 else f"{link.name}: {name}"

@@ -1,5 +1,6 @@
 """A folder with one image file per frame."""
 
+import copy
 from pathlib import Path
 
 from ..arrays import Picture
@@ -29,6 +30,11 @@ class PictureFolder(PictureSource):
         picture = read_picture(self.files[first])
         self.shape = picture.shape[0], picture.shape[1]
         self._unread = {first: picture}
+
+    def twin(self) -> PictureSource:
+        twin = copy.copy(self)
+        twin._unread, self._unread = self._unread, {}  # the first frame goes to the first twin, which shows it
+        return twin
 
     def read(self, frame: int) -> Picture:
         picture = self._unread.pop(frame, None)

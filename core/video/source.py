@@ -1,6 +1,5 @@
 """What every source of pictures offers."""
 
-import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
@@ -28,9 +27,9 @@ class PictureSource(ABC):
         """`frame`, after up to `most` earlier frames if they come at little extra cost: for playing backward."""
         yield frame, self.read(frame)
 
+    @abstractmethod
     def twin(self) -> "PictureSource":
-        """The same pictures, for another thread."""
-        return copy.copy(self)
+        """The same pictures, for another thread or process."""
 
     def close(self) -> None:  # noqa: B027 - only some sources hold a file open
         """Release the file; a later read opens it again."""

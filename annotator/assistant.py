@@ -1,0 +1,125 @@
+"""The window's end of the tools' process, and getting a model before its first use."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtWidgets import QDialogButtonBox, QFileDialog, QWidget
+
+from ..core.assist.service import Call, serve
+from ..core.errors import InputError
+from ..core.models.catalogue import Model
+from ..core.models.prepare import make_ready
+from ..core.processes import STOPPED, run_in_process
+from ..core.progress import Progress
+from ..core.video.source import PictureSource
+from ..viewer.jobs import Jobs
+from ..viewer.link import ProcessLink
+from ..viewer.state import ViewState
+from ..viewer.theme import Dialog, column, label
+
+
+class Assistant:
+    def __init__(self, state: ViewState, jobs: Jobs) -> None:
+        self._state, self._jobs = state, jobs
+        self.dialog_parent: QWidget
+        self._link = ProcessLink(serve)
+        self._link.received.connect(self._answered)
+        self._link.lost.connect(self._lost)
+        self._source: PictureSource | None = None
+        self._serial = 0
+        self._waiting: dict[str, tuple[int, Callable[[Any], object]]] = {}
+        self._getting: set[Model] = set()
+
+    @property
+    def weights(self) -> Path | None:
+        folder = os.environ.get("TUBELAB_WEIGHTS")
+        return Path(folder) if folder else None
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._waiting)
+
+    def has_picture(self) -> bool:
+        video = self._state.video
+        return bool(video and video.pictures and self._state.frame in video.pictures.frames)
+
+    def call(self, method: str, *arguments: object, then: Callable[[Any], object] = lambda _: None) -> None:
+        """A method of `Assistance`. Only the answer to the latest call of each method is passed on."""
+        source = self._state.video.pictures if self._state.video else None
+        if source is not None and source is not self._source:
+            self._source = source
+            self.call("open", source.twin(), self.weights)
+        self._serial += 1
+        self._waiting[method] = self._serial, then
+        self._link.send(Call(self._serial, method, arguments))
+
+    def _answered(self, answer: tuple[int, Any]) -> None:
+        serial, result = answer
+        for method in [method for method, (awaited, _) in self._waiting.items() if awaited == serial]:
+            then = self._waiting.pop(method)[1]
+            if isinstance(result, InputError):
+                self._state.problem.emit(str(result))
+            elif isinstance(result, Exception):
+                raise result
+            else:
+                then(result)
+
+    def _lost(self) -> None:
+        self._source = None
+        self._waiting.clear()
+        self._state.problem.emit(STOPPED)
+
+    def close(self) -> None:
+        self._link.close()
+
+    def with_model(self, model: Model, then: Callable[[], object], without: Callable[[], object] | None = None) -> None:
+        """Asks before it downloads. `without` offers the flow engine in the model's place."""
+        if model.is_prepared():
+            then()
+        elif model in self._getting:
+            self._state.hint.emit(f"{model.title} is on its way.")
+        else:
+            self._ask(model, then, without, "")
+
+    def _ask(
+        self, model: Model, then: Callable[[], object], without: Callable[[], object] | None, failure: str
+    ) -> None:
+        dialog = Dialog(self.dialog_parent, f"Get {model.title}", "Try again" if failure else "Download")
+        text = (
+            f"This needs {model.title}, a download of {model.megabytes} MB from huggingface.co/{model.repository}. "
+            "It is kept for next time and runs on this computer: your videos go nowhere."
+        )
+        role = QDialogButtonBox.ButtonRole.ActionRole
+
+        def get(folder: Path | None) -> None:
+            def work(progress: Progress) -> str:
+                try:
+                    run_in_process(partial(make_ready, model, folder), progress)
+                except InputError as error:
+                    return str(error)
+                return ""
+
+            def finish(problem: str) -> None:
+                self._ask(model, then, without, problem) if problem else then()
+
+            self._getting.add(model)
+            self._jobs.start(f"Getting {model.title}", work, finish, always=lambda: self._getting.discard(model))
+
+        def choose_folder() -> None:
+            if folder := QFileDialog.getExistingDirectory(dialog, f"The folder with {model.title}'s model.safetensors"):
+                dialog.reject()
+                get(Path(folder))
+
+        dialog.buttons.addButton("From a folder…", role).clicked.connect(choose_folder)
+        if without:
+            button = dialog.buttons.addButton("Use optical flow instead", role)
+            button.clicked.connect(dialog.reject)
+            button.clicked.connect(lambda: without())
+        dialog.accepted.connect(lambda: get(self.weights))
+        dialog.setLayout(
+            column(label(text, wrap=True), label(failure, "warning", wrap=True), dialog.buttons, margin=14)
+        )
+        dialog.open()

@@ -1,0 +1,246 @@
+"""Propagation, review and suggested attributes."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from ...core.assist.engines import ENGINES, run_plan, run_suggestions
+from ...core.assist.propagation import Output, Plan, admit, is_key
+from ...core.assist.review import most_doubtful
+from ...core.errors import counted
+from ...core.labels import edits
+from ...core.labels.annotation import Annotation
+from ...core.labels.regions import Suggestions
+from ...core.models.catalogue import SAM2
+from ...core.processes import run_in_process, stream_from_process
+from ...core.project.document import Document
+from ...core.project.store import Step
+from ...viewer.jobs import Job
+from ..commands import Command, Menus
+
+if TYPE_CHECKING:
+    from ..window import MainWindow
+
+
+class AssistMenu:
+    def __init__(self, window: "MainWindow") -> None:
+        self._window, self._session, self._state = window, window.session, window.state
+        self._running: tuple[Job, Document, Step] | None = None
+        self._seen: list[int] = []
+        self._parameters: dict[str, dict[str, Any]] = {}
+        self._session.leaving.connect(self.stop)
+        self._state.labels_changed.connect(self._labels_changed)
+
+    @property
+    def propagating(self) -> bool:
+        return self._running is not None
+
+    def _labels_changed(self) -> None:
+        self._seen.clear()
+        if self._running and not self._running[1].is_done(self._running[2]):
+            self.stop()
+
+    def stop(self) -> None:
+        """What has been found so far stays."""
+        if self._running:
+            (job, document, step), self._running = self._running, None
+            job.cancelled = True
+            document.end(step)
+
+    def _use_engine(self, engine: str) -> None:
+        self._session.preferences.engine = engine
+        self._session.preferences.save()
+
+    def propagate(self, directions: Sequence[int], *, all_regions: bool) -> None:
+        start = partial(self._start, directions, all_regions)
+
+        def with_flow() -> None:
+            self._use_engine("flow")
+            start()
+
+        if self._session.preferences.engine == "flow":
+            start()
+        else:
+            self._session.assistant.with_model(SAM2, start, with_flow)
+
+    def _start(self, directions: Sequence[int], all_regions: bool) -> None:
+        state, annotation = self._state, self._state.annotation
+        if annotation is None or state.video is None or state.video.pictures is None:
+            return
+        regions = [
+            region.id
+            for region in annotation.regions.values()
+            if (all_regions or region.id == state.region) and not region.locked
+            if any(is_key(annotation.entry(frame, region.id)) for frame in annotation.frames_of(region.id))
+        ]
+        if not regions:
+            state.hint.emit(
+                "Draw or accept a mask first: propagation starts from those, and leaves locked regions alone."
+            )
+            return
+        self.stop()
+        if (begun := self._session.begin_step("Propagate")) is None:
+            return
+        document, step = begun
+        plan = Plan(regions, self._session.preferences.engine, directions, state.range)
+        work = partial(
+            run_plan,
+            annotation.copy(),
+            state.video.pictures.twin(),
+            plan,
+            state.frames,
+            self._session.assistant.weights,
+        )
+
+        def keep(output: Output) -> None:
+            document.extend(step, admit(annotation, output))
+
+        def finish() -> None:
+            if self._running and self._running[2] is step:
+                self.stop()
+
+        def tell(_: None) -> None:
+            frames = len({key.frame for key in step.after})
+            done = f"Propagated to {counted(frames, 'frame')}. N goes to the one that most needs a look."
+            state.hint.emit(
+                done if frames else "Nothing to propagate: the masks are up to date, or the next pictures are missing."
+            )
+
+        title = f"Propagating with {ENGINES[plan.engine]}"
+        self._running = (
+            self._session.jobs.stream(title, partial(stream_from_process, work), keep, then=tell, always=finish),
+            document,
+            step,
+        )
+
+    def _next_doubt(self) -> None:
+        """Pressed again without an edit, it goes on to the next most doubtful place."""
+        frame = most_doubtful(self._state.annotation, self._seen) if self._state.annotation else None
+        if frame is None or self._state.annotation is None:
+            self._state.hint.emit("Every mask has been reviewed.")
+            return
+        self._seen.append(frame)
+        self._state.go_to(frame)
+        entries = self._state.annotation.entries[frame]
+        self._state.select_region(
+            min(self._state.annotation.unreviewed_regions(frame), key=lambda n: entries[n].confidence or 0)
+        )
+
+    def _accept(self, frames: range | None) -> None:
+        self._session.edit(lambda annotation: edits.accept(annotation, frames))
+
+    def _run_method(self) -> None:
+        from ..method_dialog import MethodDialog
+
+        MethodDialog(self._window, self._session, self._parameters).open()
+
+    def _suggest(self) -> None:
+        state, annotation = self._state, self._state.annotation
+
+        def show(suggestions: Suggestions) -> None:
+            if annotation is state.annotation:
+                state.suggestions = suggestions
+                state.selection_changed.emit()
+                state.hint.emit(
+                    "Suggestions are marked with ? in the list of regions."
+                    if suggestions.camera
+                    else "Motion cannot be measured without consecutive pictures."
+                )
+
+        if annotation and state.video and state.video.pictures:
+            work = partial(run_suggestions, annotation.copy(), state.video.pictures.twin())
+            self._session.jobs.start("Measuring motion", partial(run_in_process, work), show)
+
+    def _accept_suggestions(self, annotation: Annotation) -> edits.Edit:
+        return edits.accept_suggestions(annotation, self._state.suggestions)
+
+    def menus(self) -> Menus:
+        state = self._state
+
+        def has_pictures() -> object:
+            return state.annotation and state.video and state.video.pictures
+
+        def propagation(name: str, text: str, directions: Sequence[int], all_regions: bool = False) -> Command:
+            tip = "From every drawn or accepted mask, over the selected range or the whole video. Those masks stay."
+            return Command(
+                name, text, tip, partial(self.propagate, directions, all_regions=all_regions), "propagate", has_pictures
+            )
+
+        def engine(name: str, tip: str) -> Command:
+            return Command(
+                f"engine-{name}",
+                f"Engine: {ENGINES[name]}",
+                tip,
+                partial(self._use_engine, name),
+                checked=lambda: self._session.preferences.engine == name,
+            )
+
+        return {
+            "&Assist": [
+                propagation("propagate", "Propagate region", (1, -1)),
+                propagation("propagate-forward", "Propagate region forward", (1,)),
+                propagation("propagate-backward", "Propagate region backward", (-1,)),
+                None,
+                propagation("propagate-all", "Propagate all regions", (1, -1), True),
+                propagation("propagate-all-forward", "Propagate all regions forward", (1,), True),
+                propagation("propagate-all-backward", "Propagate all regions backward", (-1,), True),
+                Command(
+                    "stop",
+                    "Stop propagating",
+                    "What has been found so far stays.",
+                    self.stop,
+                    enabled=lambda: self.propagating,
+                ),
+                None,
+                engine("sam2", "A network: follows objects through occlusions."),
+                engine("flow", "No model and faster: best between key frames, and for many regions."),
+                None,
+                Command(
+                    "next-doubt",
+                    "Go to the most doubtful frame",
+                    "The propagated mask that most needs a look.",
+                    self._next_doubt,
+                    "doubt",
+                    lambda: state.annotation,
+                ),
+                Command(
+                    "accept",
+                    "Accept this frame",
+                    "Its propagated masks become truth.",
+                    lambda: self._accept(range(state.frame, state.frame + 1)),
+                    "accept",
+                    lambda: state.annotation,
+                ),
+                Command(
+                    "accept-range",
+                    "Accept the range or all",
+                    "The selected range's propagated masks, or else the whole video's.",
+                    lambda: self._accept(state.range),
+                    enabled=lambda: state.annotation,
+                ),
+                None,
+                Command(
+                    "run-method",
+                    "Segment this video…",
+                    "Run one of the papers' methods; its result becomes a layer.",
+                    self._run_method,
+                    enabled=has_pictures,
+                ),
+                None,
+                Command(
+                    "suggest",
+                    "Suggest attributes",
+                    "Estimate motion, rigidity and the camera's motion from optical flow.",
+                    self._suggest,
+                    enabled=has_pictures,
+                ),
+                Command(
+                    "accept-suggestions",
+                    "Accept suggestions",
+                    "They fill in only what is unset.",
+                    lambda: self._session.edit(self._accept_suggestions),
+                    "done",
+                    lambda: state.suggestions.camera,
+                ),
+            ]
+        }

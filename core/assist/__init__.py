@@ -1,0 +1,1 @@
+"""Labelling with less work: clicks, propagation and suggestions."""

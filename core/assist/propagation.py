@@ -1,0 +1,190 @@
+"""Carrying regions from their key frames, those drawn or accepted, to the frames between and beyond.
+
+A *stretch* runs from a key frame up to the region's next one. Every propagated entry records the key frames that it was
+tracked from, so a stretch is tracked again only if its key frame has changed, and then only until the new masks agree
+with those that are there.
+"""
+
+import zlib
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import msgspec
+
+from ..labels.annotation import Annotation, Entry, Item, Key
+from ..labels.runs import Mask
+from ..progress import Progress, no_progress
+from ..video.reader import Reader, unbroken_runs
+from ..video.source import PictureSource
+from .tracking import Guess, Rival, Tracker, mask_iou
+
+_AGREEMENT, _AGREEING_FRAMES = 0.95, 3
+
+
+@dataclass(frozen=True)
+class Plan:
+    regions: Collection[int]
+    engine: str = "sam2"
+    directions: Sequence[int] = (1, -1)
+    frames: range | None = None
+
+
+class Output(NamedTuple):
+    frame: int
+    entries: dict[int, Entry]
+    keys: dict[int, tuple[int, bytes]]
+    """For each region, the key frame and the mask there that its entry follows from."""
+
+
+def is_key(entry: Entry | None) -> bool:
+    return entry is not None and entry.state != "propagated"
+
+
+def admit(annotation: Annotation, output: Output) -> dict[Key, Item | None]:
+    """The part of an output that still holds, now that the user may have worked on. It yields to what people drew."""
+    present = annotation.entries.get(output.frame, {})
+    drawn = [
+        annotation.mask(output.frame, region) for region, entry in present.items() if is_key(entry) and entry.packed
+    ]
+    changes: dict[Key, Item | None] = {}
+    for region, entry in output.entries.items():
+        key_frame, key_mask = output.keys[region]
+        key, known = annotation.entry(key_frame, region), annotation.regions.get(region)
+        if known and not known.locked and key and key.packed == key_mask and not is_key(present.get(region)):
+            mask = Mask.unpack(annotation.shape, entry.packed)
+            for other in drawn:
+                mask -= other
+            changes[Key("mask", output.frame, region)] = msgspec.structs.replace(entry, packed=mask.pack())
+    return changes
+
+
+@dataclass
+class _Stretch:
+    region: int
+    key: int
+    frames: list[int]
+    """After the key frame, in the order of tracking."""
+    far_key: int | None
+    last_gap: int | None
+    """The last of `frames` that has no entry yet: tracking cannot stop before it."""
+    agreeing: int = 0
+    previous: Mask | None = None
+
+
+class _Sweep:
+    """One pass over an unbroken run of frames, in one direction, with all regions together."""
+
+    def __init__(self, annotation: Annotation, plan: Plan, frames: list[int], direction: int) -> None:
+        self._annotation, self._plan, self._frames, self._side = annotation, plan, frames[::direction], direction < 0
+        self.stretches = [stretch for region in plan.regions for stretch in self._stale_stretches(region)]
+
+    def _mark(self, region: int, key: int) -> int:
+        entry = self._annotation.entries[key][region]
+        return zlib.crc32(f"{self._plan.engine} {key}".encode() + entry.packed) or 1
+
+    def _wanted(self, frame: int) -> bool:
+        return self._plan.frames is None or frame in self._plan.frames
+
+    def _stale_stretches(self, region: int) -> Iterator[_Stretch]:
+        annotation, frames = self._annotation, self._frames
+        keys = [place for place, frame in enumerate(frames) if is_key(annotation.entry(frame, region))]
+        if not any(annotation.entries[frames[place]][region].packed for place in keys):
+            return
+        for start, end in pairwise([*keys, len(frames)]):
+            wanted = [place for place in range(start + 1, end) if self._wanted(frames[place])]
+            entries = [annotation.entry(frames[place], region) for place in wanted]
+            gaps = [frames[place] for place, entry in zip(wanted, entries, strict=True) if entry is None]
+            if gaps or (entries and entries[0] and entries[0].sources[self._side] != self._mark(region, frames[start])):
+                far_key = frames[end] if end < len(frames) else None
+                yield _Stretch(
+                    region, frames[start], frames[start + 1 : wanted[-1] + 1], far_key, gaps[-1] if gaps else None
+                )
+
+    def run(self, reader: Reader, tracker: Tracker) -> Iterator[Output]:
+        annotation = self._annotation
+        starting: dict[int, list[_Stretch]] = {}
+        for stretch in self.stretches:
+            starting.setdefault(stretch.key, []).append(stretch)
+        tracker.reset()
+        self._show_absent_regions(reader, tracker)
+        running: dict[int, _Stretch] = {}
+        for frame in self._frames:
+            if not running and frame not in starting:
+                continue
+            picture = reader.read(frame)
+            given = {stretch.region: annotation.mask(frame, stretch.region) for stretch in starting.get(frame, ())}
+            guesses = tracker.advance(picture, list(running), given)
+            if running:
+                rivals = {n: rival for n, stretch in running.items() if (rival := self._rival(stretch, frame))}
+                masks = tracker.reconcile(picture, guesses, rivals) if rivals else {}
+                entries = {
+                    n: self._entry(each, frame, guesses[n], rivals.get(n), masks.get(n)) for n, each in running.items()
+                }
+                keys = {n: (each.key, annotation.entries[each.key][n].packed) for n, each in running.items()}
+                yield Output(frame, entries if self._wanted(frame) else {}, keys)
+            running = {n: each for n, each in running.items() if not self._is_over(each, frame)}
+            for stretch in starting.get(frame, ()):
+                running[stretch.region], stretch.previous = stretch, given[stretch.region]
+
+    def _show_absent_regions(self, reader: Reader, tracker: Tracker) -> None:
+        """A track that starts from "absent here" has to be shown its region elsewhere first."""
+        annotation, shown = self._annotation, set()
+        for stretch in self.stretches:
+            region = stretch.region
+            if region not in shown and not annotation.entries[stretch.key][region].packed:
+                visible = [
+                    f for f in self._frames if is_key(entry := annotation.entry(f, region)) and entry and entry.packed
+                ]
+                nearest = min(visible, key=lambda frame: abs(frame - stretch.key))
+                tracker.advance(reader.read(nearest), [], {region: annotation.mask(nearest, region)})
+            shown.add(region)
+
+    def _rival(self, stretch: _Stretch, frame: int) -> Rival | None:
+        old = self._annotation.entry(frame, stretch.region)
+        if old is None or stretch.far_key is None or not old.sources[not self._side]:
+            return None
+        guess = Guess(self._annotation.mask(frame, stretch.region), old.confidence or 0)
+        return Rival(guess, (frame - stretch.key) / (stretch.far_key - stretch.key))
+
+    def _entry(self, stretch: _Stretch, frame: int, guess: Guess, rival: Rival | None, agreed: Mask | None) -> Entry:
+        """Confidence falls where the area jumps, and where the tracks from both ends disagree."""
+        old = self._annotation.entry(frame, stretch.region)
+        agreement = mask_iou(guess.mask, self._annotation.mask(frame, stretch.region)) if old else 0
+        stretch.agreeing = stretch.agreeing + 1 if agreement >= _AGREEMENT else 0
+        areas = sorted([guess.mask.area, stretch.previous.area if stretch.previous else 0])
+        confidence = guess.confidence * (min(1, 0.6 + 0.5 * areas[0] / areas[1]) if areas[1] else 1)
+        stretch.previous = guess.mask
+        if rival:
+            trust = max(confidence, rival.guess.confidence)
+            confidence = trust * (1 - (1 - agreement) * min(rival.share, 1 - rival.share))
+        ours, theirs = self._mark(stretch.region, stretch.key), old.sources[not self._side] if old and rival else 0
+        mask = guess.mask if agreed is None else agreed
+        return Entry(mask.pack(), "propagated", round(confidence, 3), (theirs, ours) if self._side else (ours, theirs))
+
+    def _is_over(self, stretch: _Stretch, frame: int) -> bool:
+        if frame == stretch.last_gap:
+            stretch.last_gap = None
+        return frame == stretch.frames[-1] or (stretch.last_gap is None and stretch.agreeing >= _AGREEING_FRAMES)
+
+
+def propagate(
+    annotation: Annotation,
+    source: PictureSource,
+    tracker: Tracker,
+    plan: Plan,
+    timeline: Sequence[int] = (),
+    progress: Progress = no_progress,
+) -> Iterator[Output]:
+    """Yields each frame's entries as they are found, having applied them to `annotation`."""
+    reader = Reader(source)
+    passes = [(run, direction) for direction in plan.directions for run in unbroken_runs(source, timeline)]
+    total = sum(len({f for each in _Sweep(annotation, plan, *one).stretches for f in each.frames}) for one in passes)
+    done = 0
+    for run, direction in passes:
+        for output in _Sweep(annotation, plan, run, direction).run(reader, tracker):
+            annotation.apply(admit(annotation, output))
+            done += 1
+            progress(done, max(done, total))
+            yield output

@@ -1,0 +1,1 @@
+"""Minimum cuts, and labelling by alpha-expansion."""

@@ -1,0 +1,1 @@
+"""Automatic segmentation; `table` lists the methods."""

@@ -1,0 +1,42 @@
+"""The benchmark's baseline (section 5.5): the centre frame's hierarchy, carried outward by flow and maximum voting."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..labels.runs import LabelMap
+from ..metrics.overlap import Overlap
+from ..models.sam import Sam
+from ..video.flow import FlowEstimator
+from ..video.reader import unbroken_runs
+from .cells import links, winners
+from .hierarchy import Hierarchy, build_hierarchy, cells_of
+from .job import Computed, Job, Outcome, Stage
+from .table import HierarchyParameters
+
+
+def _vote(cells: Array, previous: Hierarchy, flow: Array) -> Hierarchy:
+    """At each level, every cell takes the region that most of its pixels came from."""
+    own, theirs, counts = links(cells, previous.cells.to_array(np.int32), flow)
+    groups = [winners(Overlap.from_cells(own, level[theirs], counts))[1] for level in previous.groups]
+    return Hierarchy(LabelMap.from_array(cells), np.array(groups))
+
+
+def segment(job: Job, parameters: HierarchyParameters) -> Outcome:
+    def compute(stage: Stage) -> None:
+        sam, estimator = Sam(job.weights, job.tick), FlowEstimator(job.shape, fine=True)
+        first_id = done = 1
+        for run in unbroken_runs(job.source):
+            middle = len(run) // 2
+            centre = build_hierarchy(sam, job.picture(run[middle]), parameters.levels, parameters.probes)
+            for frames in (run[middle:], run[middle::-1]):
+                hierarchy, before = centre, None
+                for frame in frames:
+                    job.tick(done := done + 1, len(job.frames) + 2)
+                    grey = estimator.grey(picture := job.picture(frame))
+                    if before is not None:
+                        hierarchy = _vote(cells_of(picture), hierarchy, estimator.between(grey, before))
+                    stage.put_maps(frame, [hierarchy.level(level, first_id) for level in range(parameters.levels)])
+                    before = grey
+            first_id += int(centre.groups.max()) + 1
+
+    return Outcome(Computed(job, job.stage("voting", parameters, compute).get_map, parameters.levels))

@@ -1,0 +1,62 @@
+"""A frame's superpixels as a graph: their means, who borders on whom, and where the flow takes them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..labels.runs import LabelMap
+from ..metrics.overlap import Overlap
+from ..video.flow import pull
+
+
+class Edges(NamedTuple):
+    tails: Array
+    heads: Array
+    counts: Array
+    """The length of the common border, or the pixels that the flow carries from one to the other."""
+
+    def shifted(self, tails: int, heads: int) -> "Edges":
+        return Edges(self.tails + tails, self.heads + heads, self.counts)
+
+
+def _edges_of(table: Overlap) -> Edges:
+    return Edges(table.result_ids.astype(np.int32), table.truth_ids.astype(np.int32), table.counts.astype(np.int32))
+
+
+def borders(cells: Array) -> Edges:
+    tails, heads = [], []
+    for first, second in ((cells[:, :-1], cells[:, 1:]), (cells[:-1], cells[1:])):
+        differs = first != second
+        tails.append(first[differs])
+        heads.append(second[differs])
+    a, b = np.concatenate(tails), np.concatenate(heads)
+    return _edges_of(Overlap.from_cells(np.minimum(a, b), np.maximum(a, b), np.ones(len(a), np.int64)))
+
+
+def links(cells: Array, other_cells: Array, flow: Array) -> Edges:
+    """From this frame's cells to those of the frame that `flow` leads to."""
+    return _edges_of(Overlap.of(LabelMap.from_array(cells), LabelMap.from_array(pull(other_cells, flow))))
+
+
+def means(cells: Array, values: Array, areas: Array) -> Array:
+    """Per cell, the mean of each channel."""
+    flat, planes = cells.ravel().astype(np.intp), values.reshape(cells.size, -1).T
+    return (np.column_stack([np.bincount(flat, plane, len(areas)) for plane in planes]) / areas[:, None]).astype(
+        np.float32
+    )
+
+
+def join_edges(edges: Edges, groups: Array) -> Edges:
+    """The edges between groups of cells."""
+    a, b = groups[edges.tails], groups[edges.heads]
+    apart = a != b
+    return _edges_of(Overlap.from_cells(np.minimum(a, b)[apart], np.maximum(a, b)[apart], edges.counts[apart]))
+
+
+def winners(table: Overlap) -> tuple[Array, Array]:
+    """For each id on the table's first side, the id on its second with which it shares most."""
+    order = np.lexsort((table.counts, table.result_ids))
+    firsts, seconds = table.result_ids[order], table.truth_ids[order]
+    last = np.append(firsts[1:] != firsts[:-1], True)[: len(firsts)]
+    return firsts[last], seconds[last]

@@ -1,0 +1,131 @@
+"""A hierarchy of one picture, in the role of Arbeláez et al.'s: superpixels, merged across their weakest borders first.
+
+A border is strong where SAM 2.1, asked at points all over the picture, draws the outline of something large.
+"""
+
+import heapq
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from ..arrays import Array, Picture
+from ..assist.windows import whole
+from ..labels.runs import LabelMap
+from ..models.prompts import POSITIVE
+from ..models.sam import Sam
+from ..video.superpixels import lab, superpixels
+from .cells import Edges, borders, means
+
+_SHAPE = 448, 672
+_CELLS = 5000
+COLOUR, FEATURE, SIZE_POWER, QUALITY_POWER = 0.1, 0.5, 0.35, 2.0
+WEAKEST, STRONGEST = 0.06, 0.75
+
+
+class Hierarchy(NamedTuple):
+    cells: LabelMap
+    groups: Array
+    """By level from fine to coarse, then by cell: its region, from 0."""
+
+    def level(self, level: int, first_id: int = 1) -> LabelMap:
+        return self.cells.with_values(self.groups[level][self.cells.values] + first_id)
+
+
+class Survey(NamedTuple):
+    """What is known of each cell."""
+
+    areas: Array
+    colours: Array
+    features: Array
+    memberships: Array
+    """By mask, then by cell: a logit."""
+    qualities: Array
+
+
+def survey(sam: Sam, picture: Picture, cells: Array, probes: int) -> Survey:
+    shape, areas = (picture.shape[0], picture.shape[1]), np.bincount(cells.ravel())
+    features = sam.encode(picture, whole(shape), _SHAPE if shape[0] < shape[1] else _SHAPE[::-1])
+    centres = means(cells, np.indices(shape)[::-1].transpose(1, 2, 0), areas)
+
+    def sample(planes: Array) -> Array:
+        places = ((centres + 0.5) * np.array(planes.shape[:0:-1]) / shape[::-1] - 0.5).astype(np.float32)[None]
+        return np.array(
+            [cv2.remap(plane, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[0] for plane in planes]
+        )  # type: ignore[call-overload]
+
+    descriptors = sample(features.coarse[0]).T
+    descriptors = descriptors - descriptors.mean(axis=0)
+    descriptors /= np.linalg.norm(descriptors, axis=1, keepdims=True) + 1e-6
+    # Each probe goes where the picture is least like the places asked so far.
+    tastes = np.hstack([descriptors, centres / max(shape)]).astype(np.float32)
+    unlike, cell = np.full(len(areas), np.inf), len(areas) // 2
+    logits, qualities = [], []
+    for _ in range(probes):
+        answers = sam.prompt(features, [(*centres[cell].tolist(), POSITIVE)], None)[1:]
+        logits.append(sample(np.array([answer.logits for answer in answers])))
+        qualities += [answer.quality for answer in answers]
+        unlike = np.minimum(unlike, ((tastes - tastes[cell]) ** 2).sum(axis=1))
+        cell = int(np.argsort(unlike)[-len(areas) // 50 or -1])
+    return Survey(areas, means(cells, lab(picture), areas), descriptors, np.concatenate(logits), np.array(qualities))
+
+
+def border_strengths(found: Survey, edges: Edges) -> Array:
+    inside = 1 / (1 + np.exp(-found.memberships.clip(-20, 20)))
+    share = inside @ found.areas / found.areas.sum()
+    stability = (found.memberships > 1.5) @ found.areas / np.maximum((found.memberships > -1.5) @ found.areas, 1)
+    weights = (found.qualities.clip(0, 1) * stability) ** QUALITY_POWER * (4 * share * (1 - share)) ** SIZE_POWER
+    outlines = weights[:, None] * np.abs(inside[:, edges.tails] - inside[:, edges.heads])
+    colour = np.linalg.norm(found.colours[edges.tails] - found.colours[edges.heads], axis=1)
+    feature = 1 - (found.features[edges.tails] * found.features[edges.heads]).sum(axis=1)
+    return np.asarray(np.sort(outlines, axis=0)[-3:].mean(axis=0) + COLOUR * np.tanh(colour / 50) + FEATURE * feature)
+
+
+def merge_order(count: int, edges: Edges, strengths: Array) -> list[tuple[int, int, float]]:
+    """Joins the two regions with the weakest mean border, again and again. Returns a cell of each, and the height."""
+    sides: list[dict[int, tuple[float, int]]] = [{} for _ in range(count)]
+    queue = []
+    for a, b, length, strength in zip(*(each.tolist() for each in (*edges, strengths)), strict=True):
+        sides[a][b] = sides[b][a] = strength, length
+        queue.append((strength, a, b))
+    heapq.heapify(queue)
+    merges: list[tuple[int, int, float]] = []
+    while queue:
+        strength, a, b = heapq.heappop(queue)
+        if sides[a].get(b, (None,))[0] != strength:
+            continue
+        a, b = (a, b) if len(sides[a]) >= len(sides[b]) else (b, a)
+        merges.append((a, b, max(strength, merges[-1][2] if merges else 0)))
+        del sides[a][b], sides[b][a]
+        for other, (theirs, length) in sides[b].items():
+            ours, own_length = sides[a].get(other, (0, 0))
+            mean = (ours * own_length + theirs * length) / (own_length + length)
+            del sides[other][b]
+            sides[a][other] = sides[other][a] = mean, own_length + length
+            heapq.heappush(queue, (mean, a, other))
+        sides[b] = {}
+    return merges
+
+
+def cut_levels(count: int, merges: Sequence[tuple[int, int, float]], heights: Array) -> Array:
+    table = np.array(merges).reshape(-1, 3)
+    joined = (table[table[:, 2] < height, :2].astype(int).T for height in heights)
+    return np.array(
+        [connected_components(sparse.coo_array((np.ones(len(a)), (a, b)), (count, count)), False)[1] for a, b in joined]
+    )
+
+
+def cells_of(picture: Picture) -> Array:
+    return superpixels(lab(picture), max(3, round((picture.shape[0] * picture.shape[1] / _CELLS) ** 0.5)))
+
+
+def build_hierarchy(sam: Sam, picture: Picture, levels: int, probes: int) -> Hierarchy:
+    cells = cells_of(picture)
+    found, edges = survey(sam, picture, cells, probes), borders(cells)
+    merges = merge_order(len(found.areas), edges, border_strengths(found, edges))
+    return Hierarchy(
+        LabelMap.from_array(cells), cut_levels(len(found.areas), merges, np.linspace(WEAKEST, STRONGEST, levels))
+    )

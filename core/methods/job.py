@@ -1,0 +1,173 @@
+"""What a method is given and gives back, and the cache that lets it redo only the stages that a change affects."""
+
+import hashlib
+import itertools
+import shutil
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+import numpy as np
+
+from ..arrays import Array, Picture, Shape
+from ..errors import blame
+from ..files import cache_folder, code_stamp, folders_in, scratch_beside
+from ..formats.dataset import stamp_of
+from ..frames import Frames
+from ..labels.runs import LabelMap
+from ..labels.segmentation import Description, Segmentation
+from ..labels.tubes import Tube
+from ..progress import Progress, no_progress
+from ..video.flow import resize, shrunk_shape
+from ..video.folder import PictureFolder
+from ..video.reader import Reader, unbroken_runs
+from ..video.source import PictureSource
+
+T = TypeVar("T")
+
+WORKING_PIXELS = 854 * 480
+_CACHE_BYTES = 8 << 30
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A folder of arrays by frame, and of small records."""
+
+    folder: Path
+
+    def put(self, frame: int, **arrays: Array) -> None:
+        np.savez(self.folder / f"{frame}.npz", allow_pickle=False, **arrays)
+
+    def get(self, frame: int) -> dict[str, Array]:
+        with blame(self.folder), np.load(self.folder / f"{frame}.npz") as file:
+            return dict(file)
+
+    def put_maps(self, frame: int, maps: Sequence[LabelMap], **arrays: Array) -> None:
+        runs = {f"runs{level}": np.stack([each.starts.view(np.uint32), each.values]) for level, each in enumerate(maps)}
+        self.put(frame, shape=np.array(maps[0].shape), **runs, **arrays)
+
+    def get_map(self, frame: int, level: int = 0) -> LabelMap:
+        with blame(self.folder), np.load(self.folder / f"{frame}.npz") as file:
+            (starts, values), (height, width) = file[f"runs{level}"], file["shape"].tolist()
+        return LabelMap((height, width), starts.view(np.int32), values)
+
+    def put_record(self, value: object) -> None:
+        (self.folder / "record").write_bytes(msgspec.msgpack.encode(value))
+
+    def get_record(self, model: type[T]) -> T:
+        with blame(self.folder):
+            return msgspec.msgpack.decode((self.folder / "record").read_bytes(), type=model)
+
+
+class Computed(Segmentation):
+    """Label maps that are fetched, or drawn, when they are asked for."""
+
+    def __init__(
+        self, job: "Job", fetch: Callable[[int, int], LabelMap], levels: int = 1, description: Description | None = None
+    ) -> None:
+        self._source, self._fetch, self._levels, self._description = (
+            job.source,
+            fetch,
+            levels,
+            description or Description(),
+        )
+
+    @property
+    def frames(self) -> Frames:
+        return self._source.frames
+
+    @property
+    def levels(self) -> Sequence[float]:
+        return range(1, self._levels + 1)
+
+    @property
+    def description(self) -> Description:
+        return self._description
+
+    def labels(self, frame: int, level: int = 0) -> LabelMap:
+        labels = self._fetch(frame, level)
+        return labels if labels.shape == self._source.shape else labels.resized(self._source.shape)
+
+    def origin(self, frame: int | None = None) -> str:
+        return str(self._source.path)
+
+
+@dataclass
+class Outcome:
+    result: Segmentation
+    tubes: list[Tube] = field(default_factory=list)
+    """Here and in `stages`, tubes have the video's frame numbers."""
+    stages: dict[str, Segmentation | list[Tube]] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Job:
+    source: PictureSource
+    detections: list[Tube] | None = None
+    """In place of the detector's."""
+    truth: Segmentation | None = None
+    weights: Path | None = None
+    progress: Callable[[str], Progress] = lambda stage: no_progress
+    seconds: dict[str, float | None] = field(default_factory=dict)
+    """By stage; None for one that an earlier run had left in the cache."""
+
+    def __post_init__(self) -> None:
+        self.frames = list(self.source.frames)
+        self.shape: Shape = shrunk_shape(self.source.shape, WORKING_PIXELS)
+        """Methods work at this size."""
+        self._reader = Reader(self.source)
+        self.next_frame = {a: b for run in unbroken_runs(self.source) for a, b in itertools.pairwise(run)}
+        self.previous_frame = {b: a for a, b in self.next_frame.items()}
+        files = self.source.files.values() if isinstance(self.source, PictureFolder) else [self.source.path]
+        self._identity = repr([code_stamp(), stamp_of(files)])
+        self._tick = no_progress
+
+    def picture(self, frame: int) -> Picture:
+        return resize(self._reader.read(frame), self.shape)
+
+    def counting(self, items: Sequence[T]) -> Iterator[T]:
+        """Reports the current stage's progress."""
+        for done, item in enumerate(items):
+            self._tick(done, len(items))
+            yield item
+
+    def tick(self, done: int, total: int) -> None:
+        self._tick(done, total)
+
+    def stage(self, name: str, depends_on: object, compute: Callable[[Stage], None]) -> Stage:
+        """`depends_on` lists the parameters and the earlier stages that `compute` uses."""
+        key = hashlib.sha256(repr([self._identity, name, depends_on]).encode(errors="backslashreplace")).hexdigest()[
+            :32
+        ]
+        folder, began = cache_folder("stages") / key, time.perf_counter()
+        self.seconds.setdefault(name, None)
+        if folder.is_dir():
+            folder.touch()
+            return Stage(folder)
+        scratch, self._tick = scratch_beside(folder), self.progress(name)
+        try:
+            with blame(scratch):
+                scratch.mkdir()
+                compute(Stage(scratch))
+                if not folder.is_dir():
+                    scratch.rename(folder)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+        self.seconds[name] = round(time.perf_counter() - began, 3)
+        return Stage(folder)
+
+
+def trim_cache() -> None:
+    """Drops the stages that have gone unused longest, and what killed runs left behind."""
+    root, total = cache_folder("stages"), 0
+    for folder in sorted(folders_in(root), key=lambda each: -each.stat().st_mtime):
+        total += sum(path.stat().st_size for path in folder.iterdir())
+        if total > _CACHE_BYTES:
+            shutil.rmtree(folder, ignore_errors=True)
+    for folder in root.glob(".*.partial"):
+        if folder.stat().st_mtime < time.time() - 24 * 3600:
+            shutil.rmtree(folder, ignore_errors=True)

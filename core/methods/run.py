@@ -1,0 +1,122 @@
+"""Running a method on videos, and writing what it found."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache, partial
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import msgspec
+
+from ..errors import InputError
+from ..files import safe_name
+from ..formats.dataset import Clip, Dataset
+from ..formats.export import Exported, ExportOptions, check_target, export, staged
+from ..formats.mot import write_tubes
+from ..formats.table import find_format, read_dataset
+from ..frames import pair_with_pictures
+from ..labels.segmentation import Description, Segmentation
+from ..labels.tubes import Tube, by_position, place_tubes
+from ..labels.views import Described, Renumbered, Sized
+from ..progress import Progress, no_progress
+from ..video.open import open_video
+from ..video.source import PictureSource
+from .table import find_method
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    format: str | None = None
+    detections: Path | None = None
+    truth: Dataset | None = None
+    weights: Path | None = None
+    stages: Path | None = None
+    """Where to write the intermediate stages, a folder each."""
+    overwrite: bool = False
+
+
+def _clip_for(dataset: Dataset, video: str, videos: int) -> Clip:
+    if video in dataset.clips:
+        return dataset.clips[video]
+    if len(dataset.clips) == videos == 1:
+        return next(iter(dataset.clips.values()))
+    raise InputError(f"{dataset.path}: has nothing for the video {video}")
+
+
+def _truth_for(clip: Clip, source: PictureSource) -> Segmentation:
+    """Of several annotators, the first who has finished a frame."""
+    truth = next((each for each in clip.as_truth().values() if each.frames), None)
+    if truth is None:
+        raise InputError(f"{clip.name}: the truth has no finished frame")
+    numbers = pair_with_pictures(source.frames, truth.frames, truth.origin())
+    return Renumbered(Sized(truth, source.shape, resize=False, against=str(source.path)), numbers, source.frames)
+
+
+def _write_stages(folder: Path, video: str, stages: Mapping[str, Segmentation | list[Tube]], frames: list[int]) -> None:
+    with staged(folder, overwrite=True) as stage:
+        for name, content in stages.items():
+            if isinstance(content, list):
+                write_tubes(stage / f"{name}.txt", by_position(content, frames))
+            else:
+                clip = Clip(video, result=partial(lambda labels: labels, content))
+                export(Dataset("arrays", stage, {video: clip}), stage / name, ExportOptions("masks"))
+
+
+def segment_videos(
+    videos: Dataset, out: Path, request: Request, progress: Callable[[str], Progress] = lambda stage: no_progress
+) -> Exported:
+    """Videos are done one at a time, as the export comes to them."""
+    from .job import Job, Outcome, trim_cache
+
+    method = find_method(request.method)
+    parameters, format = (
+        method.parse(request.parameters),
+        request.format or ("vsb100" if method.has_levels else "masks"),
+    )
+    if method.has_levels and not find_format(format, to_write=True).levels:
+        raise InputError(
+            f"{method.name} gives a hierarchy, which {format} cannot hold; use vsb100, then export a --level"
+        )
+    check_target(out, overwrite=request.overwrite)
+    detections = read_dataset(request.detections) if request.detections else None
+    remarks: list[str] = []
+    trim_cache()
+
+    @cache
+    def run(name: str) -> tuple[Segmentation, list[Tube]]:
+        run.cache_clear()
+        pictures = videos.clips[name].pictures
+        assert pictures is not None
+        source = open_video(pictures)
+        job = Job(source, weights=request.weights, progress=lambda stage: progress(f"{name}: {stage}"))
+        if detections:
+            if (boxes := _clip_for(detections, name, len(videos.clips)).tubes) is None:
+                raise InputError(f"{detections.path}: holds no boxes")
+            job.detections = place_tubes(boxes(), job.frames)
+        if request.truth:
+            job.truth = _truth_for(_clip_for(request.truth, name, len(videos.clips)), source)
+        outcome: Outcome = resolve_name(f"{__package__}.{method.function}")(job, parameters)
+        remarks.extend(f"{name}: {remark}" for remark in outcome.remarks)
+        if request.stages:
+            folder = request.stages if len(videos.clips) == 1 else request.stages / safe_name(name)
+            _write_stages(folder, name, outcome.stages, job.frames)
+        record = {"method": method.name, "parameters": msgspec.to_builtins(parameters), "seconds": job.seconds}
+        described: Description = msgspec.structs.replace(outcome.result.description, made_by=record)
+        return Described(outcome.result, described), by_position(outcome.tubes, job.frames)
+
+    def part(place: int, name: str) -> Any:
+        return run(name)[place]
+
+    clips = {
+        name: Clip(name, clip.pictures, None, partial(part, 0, name), partial(part, 1, name))
+        for name, clip in videos.clips.items()
+    }
+    done = export(Dataset("method", videos.path, clips), out, ExportOptions(format, overwrite=request.overwrite))
+    return Exported(done.videos, done.frames, remarks + done.remarks)
+
+
+def segment_with_one_bar(videos: Dataset, out: Path, request: Request, progress: Progress) -> Exported:
+    return segment_videos(videos, out, request, lambda stage: progress)

@@ -1,0 +1,169 @@
+"""Hierarchical graph-based video segmentation (Grundmann et al. 2010), streamed in windows (Xu et al. 2012).
+
+Its leaves are superpixels rather than voxels, which is ten times less work for the same edges. Each level merges the
+regions of the one below by their histograms of colour and flow. A window includes the last frame of the one before,
+whose regions keep their ids and are never merged with each other.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ..arrays import Array
+from ..kernel import kernel
+from ..labels.runs import LabelMap
+from ..video.flow import FlowEstimator
+from ..video.superpixels import lab, superpixels
+from .cells import Edges, borders, join_edges, links
+from .job import Computed, Job, Outcome, Stage
+from .table import SupervoxelParameters
+
+_CELLS = 2500
+_COLOUR_BINS, _FLOW_BINS = 16, 24
+FINEST, COARSEST, LOOSENESS = 6.0, 600.0, 0.3
+"""The smallest region of the first and of the last level, in superpixels per frame."""
+
+
+class _Frame(NamedTuple):
+    cells: LabelMap
+    histograms: Array
+    borders: Edges
+    links: Edges | None
+    """To the previous frame."""
+
+
+@kernel
+def _histograms(cells: Array, colours: Array, flow: Array, count: int) -> Array:
+    """Per cell: three histograms of colour, then two of the flow. Each value is shared between two bins."""
+    result = np.zeros((count, 3 * _COLOUR_BINS + 2 * _FLOW_BINS), np.float32)
+    for y in range(0, cells.shape[0], 2):
+        for x in range(0, cells.shape[1], 2):
+            row = result[np.uint32(cells[y, x])]
+            for channel in range(5):
+                if channel < 3:
+                    start, bins = channel * _COLOUR_BINS, _COLOUR_BINS
+                    place = (
+                        colours[y, x, channel] / 256 if channel == 0 else (colours[y, x, channel] - 128.0) / 96 + 0.5
+                    )
+                else:
+                    start, bins, speed = (
+                        3 * _COLOUR_BINS + (channel - 3) * _FLOW_BINS,
+                        _FLOW_BINS,
+                        flow[y, x, channel - 3],
+                    )
+                    place = 0.5 + np.sign(speed) * np.sqrt(abs(speed)) / 10
+                place = min(max(place, 0), 0.999) * (bins - 1)
+                row[start + int(place)] += 1 - place % 1
+                row[start + int(place) + 1] += place % 1
+    return result
+
+
+@kernel
+def _distances(histograms: Array, tails: Array, heads: Array, flow_weight: float) -> Array:
+    """From 0 to 1: two regions are near only if both their colours and their motion are, by chi-squared."""
+    result = np.empty(len(tails), np.float32)
+    for edge in range(len(tails)):
+        a, b = histograms[tails[edge]], histograms[heads[edge]]
+        colour = motion = np.float32(0)
+        for n in range(3 * _COLOUR_BINS):
+            colour += (a[n] - b[n]) ** 2 / (a[n] + b[n] + np.float32(1e-9))
+        for n in range(3 * _COLOUR_BINS, len(a)):
+            motion += (a[n] - b[n]) ** 2 / (a[n] + b[n] + np.float32(1e-9))
+        result[edge] = 1 - (1 - colour / 6) * max(0, 1 - motion / 4) ** flow_weight
+    return result
+
+
+@kernel
+def _root(parents: Array, node: int) -> int:
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node
+
+
+@kernel
+def _merge(tails: Array, heads: Array, distances: Array, sizes: Array, ids: Array, smallest: float) -> Array:
+    """Felzenszwalb and Huttenlocher's rule, then a pass for regions that are too small. Returns each node's root.
+
+    Edges are in rising order. `ids` are those inherited from the previous window, or 0; the roots' are updated.
+    """
+    parents, inner, sizes = np.arange(len(sizes)), np.zeros(len(sizes)), sizes.copy()
+    for node in np.argsort(ids):  # parts of one earlier region are one region
+        if ids[node] and node != (first := np.argmax(ids == ids[node])):
+            parents[node] = first
+            sizes[first] += sizes[node]
+    for forced in (False, True):
+        for edge in range(len(tails)):
+            a, b = _root(parents, tails[edge]), _root(parents, heads[edge])
+            if a == b or (ids[a] and ids[b]):
+                continue
+            limit = min(inner[a] + LOOSENESS * smallest / sizes[a], inner[b] + LOOSENESS * smallest / sizes[b])
+            if min(sizes[a], sizes[b]) < smallest if forced else distances[edge] <= limit * LOOSENESS:
+                parents[b], inner[a], ids[a] = a, max(distances[edge], inner[a], inner[b]), max(ids[a], ids[b])
+                sizes[a] += sizes[b]
+    return np.array([_root(parents, node) for node in range(len(parents))])
+
+
+class _Stream:
+    def __init__(self, parameters: SupervoxelParameters) -> None:
+        self._parameters = parameters
+        self._next_id = 1
+
+    def label(self, frames: list[_Frame], inherited: Array | None) -> list[Array]:
+        """For each frame, its cells' ids by level. `inherited` are the first frame's, if it has been labelled."""
+        offsets = np.cumsum([0, *(len(frame.histograms) for frame in frames)])
+        parts = [frame.borders.shifted(start, start) for frame, start in zip(frames, offsets, strict=False)]
+        later = zip(frames[1:], offsets, offsets[1:], strict=False)
+        parts += [frame.links.shifted(start, before) for frame, before, start in later if frame.links]
+        edges, histograms = Edges(*np.hstack(parts)), np.concatenate([frame.histograms for frame in frames])
+        group, levels = np.arange(offsets[-1]), []
+        per_cell = histograms[:, :_COLOUR_BINS].sum() / offsets[-1]
+        for level, smallest in enumerate(np.geomspace(FINEST, COARSEST, self._parameters.levels) * len(frames)):
+            sizes = histograms[:, :_COLOUR_BINS].sum(axis=1) + 1e-6
+            distances = _distances(histograms / sizes[:, None], edges.tails, edges.heads, self._parameters.flow_weight)
+            ids, order = np.zeros(len(sizes), np.int64), np.argsort(distances, kind="stable")
+            if inherited is not None:
+                ids[group[: offsets[1]]] = inherited[level]
+            roots, merged = np.unique(
+                _merge(edges.tails[order], edges.heads[order], distances[order], sizes / per_cell, ids, smallest),
+                return_inverse=True,
+            )
+            ids = ids[roots]
+            fresh = np.flatnonzero(ids == 0)
+            ids[fresh], self._next_id = self._next_id + np.arange(len(fresh)), self._next_id + len(fresh)
+            histograms = (
+                sparse.csr_array((np.ones(len(merged), np.float32), (merged, np.arange(len(merged))))) @ histograms
+            )
+            group, edges = merged[group], join_edges(edges, merged)
+            levels.append(ids[group])
+        return np.split(np.array(levels), offsets[1:-1], axis=1)
+
+
+def segment(job: Job, parameters: SupervoxelParameters) -> Outcome:
+    def compute(stage: Stage) -> None:
+        estimator, stream = FlowEstimator(job.shape), _Stream(parameters)
+        size = max(3, round((job.shape[0] * job.shape[1] / _CELLS) ** 0.5))
+        window: dict[int, _Frame] = {}
+        inherited, before = None, (np.zeros(0), np.zeros(0))
+        for frame in job.counting(job.frames):
+            colours, grey = lab(job.picture(frame)), estimator.grey(job.picture(frame))
+            cells, follows = superpixels(colours, size), frame in job.previous_frame
+            ahead = estimator.grey(job.picture(job.next_frame.get(frame, frame))) if not follows else grey
+            flow = estimator.between(grey, before[0]) if follows else -estimator.between(grey, ahead)
+            histograms = _histograms(cells, colours, flow, int(cells.max()) + 1)
+            window[frame] = _Frame(
+                LabelMap.from_array(cells),
+                histograms,
+                borders(cells),
+                links(cells, before[1], flow) if follows else None,
+            )
+            before = grey, cells
+            if len(window) > parameters.window or frame not in job.next_frame:
+                for (number, each), ids in zip(
+                    window.items(), stream.label(list(window.values()), inherited), strict=True
+                ):
+                    stage.put_maps(number, [each.cells.with_values(level[each.cells.values]) for level in ids])
+                window, inherited = ({frame: window[frame]}, ids) if frame in job.next_frame else ({}, None)
+
+    return Outcome(Computed(job, job.stage("supervoxels", parameters, compute).get_map, parameters.levels))

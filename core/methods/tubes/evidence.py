@@ -1,0 +1,155 @@
+"""What speaks for each tube: GrabCut in its boxes, and the location prior over the superpixels (section 3.2)."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import cv2
+import msgspec
+import numpy as np
+
+from ...arrays import Array
+from ...assist.grabcut import grabcut
+from ...labels.runs import LabelMap, Mask
+from ...labels.tubes import Tube
+from ...video.superpixels import lab, superpixels
+from ..cells import borders, links, means
+from ..job import WORKING_PIXELS, Job, Stage
+from .boxes import bounds
+from .linking import same_kind
+from .motion import flow_at
+
+Priors = dict[int, Array]
+"""By tube, a value for each superpixel of one frame."""
+
+_GRABCUT_PIXELS, _GRABCUT_ROUNDS = 100 * 100, 2
+_FAINTEST = 0.02
+_SAME_OBJECT = 0.5
+
+
+def box_part(job: Job, tube: Tube, frame: int, margin: float = 0) -> tuple[slice, slice]:
+    box = np.array(tube.boxes[frame]) * job.shape[0] / job.source.shape[0]
+    return bounds(
+        box + margin * np.concatenate([-box[2:], 2 * box[2:]]) + np.sign(margin) * np.array([-4, -4, 8, 8]), job.shape
+    )
+
+
+def compute_grabcuts(job: Job, tubes: Sequence[Tube], stage: Stage) -> None:
+    """Per frame and tube, a mask's edges."""
+    for frame in job.counting(job.frames):
+        masks = {}
+        for tube in (tube for tube in tubes if frame in tube.boxes):
+            seeds, around = np.full(job.shape, cv2.GC_BGD, np.uint8), box_part(job, tube, frame, 0.2)
+            seeds[box_part(job, tube, frame)] = cv2.GC_PR_FGD
+            seeds[around] = grabcut(job.picture(frame)[around], seeds[around], _GRABCUT_PIXELS, _GRABCUT_ROUNDS) > 0.5
+            masks[str(tube.id)] = Mask.from_array(seeds).edges
+        stage.put(frame, **masks)
+
+
+def grabcuts_at(job: Job, stage: Stage, frame: int) -> dict[int, Mask]:
+    return {int(name): Mask(job.shape, edges) for name, edges in stage.get(frame).items()}
+
+
+def compute_superpixels(job: Job, flows: Stage, size: int, stage: Stage) -> None:
+    """Per frame: the map, each cell's area and colour, the borders, and the links from the previous frame's cells."""
+    size = max(4, round(size * (job.shape[0] * job.shape[1] / WORKING_PIXELS) ** 0.5))
+    previous = np.zeros(0)
+    for frame in job.counting(job.frames):
+        colours = lab(job.picture(frame))
+        cells = superpixels(colours, size)
+        areas, arrivals = np.bincount(cells.ravel()), np.zeros((3, 0), np.int32)
+        if frame in job.previous_frame:
+            arrivals = np.array(links(previous, cells, flow_at(flows, job.previous_frame[frame], job.shape)))
+        arrays = {"areas": areas, "colours": means(cells, colours, areas), "borders": np.array(borders(cells))}
+        stage.put_maps(frame, [LabelMap.from_array(cells)], links=arrivals, **arrays)
+        previous = cells
+
+
+def _cues(
+    job: Job, frame: int, tubes: Sequence[Tube], cells: Stage, motion: Stage | None, grabcuts: Stage | None
+) -> Priors:
+    """The share of each superpixel that lies in the tube's GrabCut mask or, within its box, inside a moving area."""
+    dense = cells.get_map(frame).to_array(np.int32)
+    areas, cues = np.bincount(dense.ravel()), {}
+    moving = motion.get_map(frame).resized(job.shape).to_array(bool) if motion else np.zeros(job.shape, bool)
+    cut = grabcuts_at(job, grabcuts, frame) if grabcuts else {}
+    for tube in (tube for tube in tubes if frame in tube.boxes):
+        part = box_part(job, tube, frame)
+        masks = [*([moving[part]] if motion else []), *([cut[tube.id].to_array()[part]] if cut else [])]
+        # Motion is weak evidence where there is hardly any.
+        weights = [min(1, 8 * masks[0].mean()), 1] if len(masks) == 2 else [1]
+        agreed = np.average(masks, axis=0, weights=weights)
+        cues[tube.id] = (np.bincount(dense[part].ravel(), agreed.ravel(), len(areas)) / areas).astype(np.float32)
+    return cues
+
+
+def _carried(job: Job, cells: Stage, cues: Stage, persistence: float, direction: int) -> Iterator[tuple[int, Priors]]:
+    """A running mean of the cues along the flow."""
+    running: Priors = {}
+    arrivals = np.zeros((3, 0), np.int32)
+    for frame in job.counting(job.frames[::direction]):
+        stored, here = cells.get(frame), get_priors(cues, frame)
+        tails, heads, counts = stored["links"] if direction > 0 else arrivals[[1, 0, 2]]
+        count, arrivals = len(stored["areas"]), stored["links"]
+        total = np.bincount(heads, counts, count)
+        moved = {n: np.bincount(heads, counts * old[tails], count) / np.maximum(total, 1) for n, old in running.items()}
+        running = {
+            n: persistence * values for n, values in moved.items() if values.max() > _FAINTEST / max(persistence, 1e-6)
+        }
+        for tube, cue in here.items():
+            running[tube] = (
+                np.where(total > 0, running[tube] + (1 - persistence) * cue, cue) if tube in running else cue
+            )
+        yield frame, running
+
+
+def put_priors(stage: Stage, frame: int, priors: Priors) -> None:
+    stage.put(frame, **{str(tube): values.astype(np.float16) for tube, values in priors.items()})
+
+
+def get_priors(stage: Stage, frame: int) -> Priors:
+    return {int(name): values.astype(np.float32) for name, values in stage.get(frame).items()}
+
+
+def compute_cues(
+    job: Job, tubes: Sequence[Tube], cells: Stage, motion: Stage | None, grabcuts: Stage | None, stage: Stage
+) -> None:
+    for frame in job.counting(job.frames):
+        put_priors(stage, frame, _cues(job, frame, tubes, cells, motion, grabcuts))
+
+
+def compute_priors(
+    job: Job, tubes: Sequence[Tube], cells: Stage, cues: Stage, persistence: float, stage: Stage
+) -> None:
+    """The mean of the forward and the backward pass. The record says which tubes are one object (section 4.5)."""
+    for frame, running in _carried(job, cells, cues, persistence, 1):
+        put_priors(stage, frame, running)
+    sums: dict[tuple[int, int], Array] = defaultdict(lambda: np.zeros(3))
+    by_id = {tube.id: tube for tube in tubes}
+    for frame, backward in _carried(job, cells, cues, persistence, -1):
+        forward = get_priors(stage, frame)
+        priors = {n: (forward.get(n, 0) + backward.get(n, 0)) / 2 for n in sorted(forward.keys() | backward.keys())}
+        put_priors(stage, frame, priors)  # type: ignore[arg-type]
+        for (first, a), (second, b) in combinations(priors.items(), 2):
+            if same_kind(by_id[first], by_id[second]):
+                sums[first, second] += np.dot(a, b), np.dot(a, a), np.dot(b, b)
+    owner = {tube.id: tube.id for tube in tubes}
+    for (first, second), (both, a, b) in sorted(sums.items()):
+        if both > 0 and both / np.sqrt(a * b) >= _SAME_OBJECT:
+            low, high = sorted((owner[first], owner[second]))
+            owner = {tube: low if each == high else each for tube, each in owner.items()}
+    stage.put_record(owner)
+
+
+def merge_tubes(tubes: Sequence[Tube], owner: dict[int, int]) -> list[Tube]:
+    """Where two have a box on one frame, the stronger tube's stands."""
+    merged: dict[int, Tube] = {}
+    for tube in tubes:
+        first = merged.setdefault(owner[tube.id], tube)
+        merged[first.id] = msgspec.structs.replace(
+            first,
+            boxes=dict(sorted({**tube.boxes, **first.boxes}.items())),
+            interpolated=first.interpolated | (tube.interpolated - first.boxes.keys()),
+            links={**tube.links, **first.links},
+        )
+    return list(merged.values())

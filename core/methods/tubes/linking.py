@@ -1,0 +1,163 @@
+"""From detections to tubes: the similarity of equations 6 to 11, and the longest paths through its graph."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ...arrays import Array, Picture
+from ...kernel import kernel
+from ...labels.tubes import Box, Link, Tube
+from ...models.detector import ANIMALS
+from ..job import Job, Stage
+from ..table import FACTORS, LinkParameters
+from .boxes import correlate, crop
+
+REACH = 20
+"""Frames."""
+_WEAKEST_LINK = 0.005
+_GRID = (np.indices((8, 8)).reshape(2, -1).T + 0.5) / 8
+_RIVALS_KEPT = 3
+
+
+class Detection(NamedTuple):
+    frame: int
+    box: Box
+    """In the video's own pixels."""
+    category: str
+    score: float
+
+
+@dataclass
+class _Open:
+    """A detection that later ones may still be linked to. Lengths are in pixels of the stored flow."""
+
+    index: int
+    position: int
+    colours: Array
+    template: Array
+    points: Array
+
+
+def _colours(picture: Picture, box: Array) -> Array:
+    counts = cv2.calcHist([crop(picture, box)], [0, 1, 2], None, [6, 6, 6], [0, 256] * 3).ravel()
+    return np.asarray(np.sqrt(counts / counts.sum()))
+
+
+def _kind(category: str) -> str:
+    return "animal" if category in ANIMALS else category
+
+
+def _factors(old: _Open, start: Array, boxes: Array, colours: Array, grey: Array, to_pixels: float) -> Array:
+    """Appearance, volume, side, match and centre, for each of a later frame's boxes."""
+    sides = np.minimum(boxes[:, 2:] / start[2:], start[2:] / boxes[:, 2:])
+    areas = boxes[:, 2:].prod(axis=1) / start[2:].prod()
+    landed = ((old.points[:, None] >= boxes[:, :2]) & (old.points[:, None] <= boxes[:, :2] + boxes[:, 2:])).all(axis=2)
+    matched = (landed.mean(axis=0) / areas).clip(max=1)
+    centre = correlate(old.template, grey, np.median(old.points, axis=0)) if matched.any() else old.points[0]
+    away = np.linalg.norm(boxes[:, :2] + boxes[:, 2:] / 2 - centre, axis=1) * to_pixels
+    return np.column_stack(
+        [colours @ old.colours, np.minimum(areas, 1 / areas), sides.min(axis=1), matched, 1 / (1 + 0.1 * away)]
+    )
+
+
+def compare_detections(job: Job, flows: Stage, detections: Sequence[Detection], stage: Stage) -> None:
+    """Stores all seven factors for every pair within reach, so that switching one off needs no pictures."""
+    by_frame: dict[int, list[int]] = {}
+    for index, detection in enumerate(detections):
+        by_frame.setdefault(detection.frame, []).append(index)
+    waiting: list[_Open] = []
+    pairs, factors = [np.zeros((0, 2), np.int64)], [np.zeros((0, len(FACTORS)), np.float32)]
+    for position, frame in enumerate(job.counting(job.frames)):
+        waiting = [old for old in waiting if position - old.position <= REACH and frame in job.previous_frame]
+        stored = flows.get(frame)
+        flow, grey, scale = stored["flow"], stored["grey"], len(stored["grey"]) / job.source.shape[0]
+        if here := by_frame.get(frame):
+            boxes, picture = np.array([detections[n].box for n in here]) * scale, job.picture(frame)
+            colours = np.array([_colours(picture, box * len(picture) / len(grey)) for box in boxes])
+            for old in waiting:
+                first = detections[old.index]
+                given = [(detections[n].score, _kind(detections[n].category) == _kind(first.category)) for n in here]
+                found = _factors(old, np.array(first.box) * scale, boxes, colours, grey, len(picture) / len(grey))
+                pairs.append(np.column_stack([np.full(len(here), old.index), here]))
+                factors.append(np.column_stack([given, found]).astype(np.float32))
+            waiting += [
+                _Open(index, position, colour, crop(grey, box), box[:2] + _GRID * box[2:])
+                for index, box, colour in zip(here, boxes, colours, strict=True)
+            ]
+        for old in waiting:
+            x, y = old.points.astype(int).clip(0, np.array(grey.shape[::-1]) - 1).T
+            old.points = old.points + flow[y, x]
+    stage.put(0, pairs=np.concatenate(pairs), factors=np.concatenate(factors))
+
+
+def similarities(factors: Array, parameters: LinkParameters) -> Array:
+    """0 stands for the paper's minus infinity: no edge."""
+    used = np.array([getattr(parameters, f"use_{name}") for name in FACTORS])
+    distinct = parameters.use_appearance & (factors[:, FACTORS.index("appearance")] <= parameters.min_appearance)
+    product = factors[:, used].prod(axis=1)
+    return np.where(distinct | (product < _WEAKEST_LINK), 0, product)
+
+
+@kernel
+def _longest_path(tails: Array, heads: Array, weights: Array, count: int) -> Array:
+    """Its edges in order. Edges are sorted by their heads, and lead from lower nodes to higher ones."""
+    best, arrived_by = np.zeros(count), np.full(count, -1)
+    for edge in range(len(tails)):
+        if best[tails[edge]] + weights[edge] > best[heads[edge]]:
+            best[heads[edge]], arrived_by[heads[edge]] = best[tails[edge]] + weights[edge], edge
+    path, length, node = np.empty(count, np.int64), 0, np.argmax(best)
+    while arrived_by[node] >= 0:
+        path[length], node = arrived_by[node], tails[arrived_by[node]]
+        length += 1
+    return path[:length][::-1].copy()
+
+
+def longest_paths(pairs: Array, weights: Array, count: int) -> Iterator[Array]:
+    """The edges of the longest path, then of the longest among the nodes that are left, and so on."""
+    edges = np.flatnonzero(weights > 0)
+    edges, used = edges[np.argsort(pairs[edges, 1], kind="stable")], np.zeros(count, bool)
+    while len(edges):
+        path = edges[_longest_path(pairs[edges, 0], pairs[edges, 1], weights[edges].astype(np.float64), count)]
+        yield path
+        used[pairs[path]] = True
+        edges = edges[~used[pairs[edges]].any(axis=1)]
+
+
+def link(detections: Sequence[Detection], compared: Stage, parameters: LinkParameters, fewest: int) -> list[Tube]:
+    """Sparse tubes of at least `fewest` detections, the strongest first."""
+    pairs, factors = (compared.get(0)[name] for name in ("pairs", "factors"))
+    weights = similarities(factors, parameters)
+    by_tail = np.argsort(pairs[:, 0], kind="stable")
+    starts = np.searchsorted(pairs[by_tail, 0], np.arange(len(detections) + 1))
+
+    def choices(edge: int) -> tuple[Link, ...]:
+        """The edge taken, then the best others from the same detection."""
+        others = by_tail[starts[pairs[edge, 0]] : starts[pairs[edge, 0] + 1]]
+        ranked = others[np.lexsort((-factors[others].prod(axis=1), -weights[others]))]
+        edges = [edge, *ranked[ranked != edge][:_RIVALS_KEPT]]
+        return tuple(
+            Link(*detections[pairs[n, 1]][:2], float(weights[n]), dict(zip(FACTORS, factors[n].tolist(), strict=True)))
+            for n in edges
+        )
+
+    paths = [
+        (np.append(pairs[path, 0], pairs[path[-1], 1]), path) for path in longest_paths(pairs, weights, len(detections))
+    ]
+    linked = {node for nodes, _ in paths for node in nodes.tolist()}
+    paths += [(np.array([node]), np.zeros(0, int)) for node in range(len(detections)) if node not in linked]
+    tubes = []
+    for nodes, path in paths:
+        if len(members := [detections[node] for node in nodes]) >= fewest:
+            category = Counter(each.category for each in members).most_common(1)[0][0]
+            score = float(np.mean([each.score for each in members]))
+            links = {each.frame: choices(edge) for each, edge in zip(members, path, strict=False)}
+            tubes.append(Tube(len(tubes) + 1, {each.frame: each.box for each in members}, category, score, links=links))
+    return tubes
+
+
+def same_kind(first: Tube, second: Tube) -> bool:
+    return _kind(first.category) == _kind(second.category)

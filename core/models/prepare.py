@@ -1,0 +1,119 @@
+"""From the official weights to graphs that ONNX Runtime can load. Done once per model, then cached."""
+
+import hashlib
+import logging
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError, blame
+from ..files import scratch_beside
+from ..progress import Cancelled, Progress
+from .catalogue import WEIGHTS_FILE, Model
+
+TABLES_FILE = "tables.npz"
+_GPU_PROVIDERS = ("CUDAExecutionProvider", "ROCMExecutionProvider", "DmlExecutionProvider")
+
+
+class NoWeights(InputError):
+    pass
+
+
+def _download(model: Model, progress: Progress) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from tqdm import tqdm
+
+    class Bar(tqdm):  # type: ignore[misc]
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            self.received = options.get("initial", 0)
+            super().__init__(disable=True)
+
+        def update(self, n: float | None = 1) -> None:
+            self.received += n or 0
+            progress(min(int(self.received / 1e6), model.megabytes), model.megabytes)
+
+    if isinstance(cached := try_to_load_from_cache(model.repository, WEIGHTS_FILE), str):
+        return Path(cached)
+    try:
+        return Path(hf_hub_download(model.repository, WEIGHTS_FILE, tqdm_class=Bar))
+    except Cancelled:
+        raise
+    except Exception as error:  # the hub's client passes on those of whichever HTTP library it uses
+        raise NoWeights(
+            f"{model.title} ({model.megabytes} MB) could not be downloaded from huggingface.co/{model.repository} "
+            f"({type(error).__name__}). Try again when online, or name a folder with its {WEIGHTS_FILE}"
+        ) from error
+
+
+def _is_intact(model: Model, path: Path) -> bool:
+    with blame(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() == model.sha256
+
+
+def find_weights(model: Model, folder: Path | None, progress: Progress) -> Path:
+    """In `folder` or a subfolder of it, so that one folder can hold all models; otherwise from huggingface.co."""
+    if folder is None:
+        path = _download(model, progress)
+        if not _is_intact(model, path):
+            for link_or_file in (path.resolve(), path):
+                link_or_file.unlink(missing_ok=True)
+            raise NoWeights(f"The download of {model.title} was damaged and has been removed. Try again")
+        return path
+    candidates = [folder] if folder.is_file() else [*folder.glob("*.safetensors"), *folder.glob("*/*.safetensors")]
+    if found := next((path for path in candidates if _is_intact(model, path)), None):
+        return found
+    raise NoWeights(f"{folder}: holds no intact {WEIGHTS_FILE} of {model.repository}")
+
+
+def _write_graph(model: Model, name: str, weights: Any, folder: Path, *, gpu: bool) -> None:
+    import onnx
+    import onnxruntime
+    from onnxruntime.quantization import QuantType, quantize_dynamic
+
+    graph, path = onnx.load_from_string(model.graph(name)), folder / f"{name}.onnx"
+    for initializer in graph.graph.initializer:
+        initializer.raw_data = weights.get_tensor(initializer.doc_string).tobytes()
+    # Folding the constants first lets the quantiser see which matrices are weights.
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath, options.log_severity_level = str(path), 3
+    onnxruntime.InferenceSession(graph.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    if name in model.quantised and not gpu:
+        logging.disable(logging.WARNING)  # it advises a preprocessing step that was just done
+        try:
+            # Seven bits, because eight overflow on processors without VNNI.
+            quantize_dynamic(path, path, ["MatMul"], per_channel=True, reduce_range=True, weight_type=QuantType.QInt8)
+        finally:
+            logging.disable(logging.NOTSET)
+
+
+def gpu_providers() -> list[str]:
+    import onnxruntime
+
+    return [name for name in _GPU_PROVIDERS if name in onnxruntime.get_available_providers()]
+
+
+def make_ready(model: Model, weights_folder: Path | None, progress: Progress) -> Path:
+    """The model's folder, which appears whole or not at all."""
+    gpu = bool(gpu_providers())
+    folder = model.folder(gpu=gpu)
+    if folder.is_dir():
+        return folder
+    from safetensors import safe_open
+
+    stage = scratch_beside(folder)
+    try:
+        with safe_open(find_weights(model, weights_folder, progress), "numpy") as weights, blame(folder):
+            stage.mkdir()
+            for done, name in enumerate(model.graphs):
+                progress(done, len(model.graphs))
+                _write_graph(model, name, weights, stage, gpu=gpu)
+            names = filter(lambda name: name.startswith(model.tables), weights.keys())
+            np.savez(stage / TABLES_FILE, **{name: weights.get_tensor(name) for name in names})
+            if not folder.is_dir():  # another process may have been quicker
+                stage.rename(folder)
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+    return folder

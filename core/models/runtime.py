@@ -1,0 +1,51 @@
+"""Running a prepared model with ONNX Runtime, on a GPU if the installed runtime offers one."""
+
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import onnxruntime
+
+from ..arrays import Array, Picture, Shape
+from ..errors import InputError
+from ..progress import Progress, no_progress
+from .catalogue import Model
+from .prepare import TABLES_FILE, gpu_providers, make_ready
+
+_MEAN, _SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)[..., None, None] * 255
+
+
+def network_input(picture: Picture, shape: Shape) -> Array:
+    """Resized, and normalised as for ImageNet."""
+    shrinks = picture.shape[0] * picture.shape[1] > 2 * shape[0] * shape[1]
+    resized = cv2.resize(picture, shape[::-1], interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC)
+    return np.asarray((np.ascontiguousarray(resized.transpose(2, 0, 1), np.float32) - _MEAN) / _SPREAD)[None]
+
+
+class Network:
+    def __init__(self, model: Model, weights: Path | None = None, progress: Progress = no_progress) -> None:
+        """Downloads and prepares the model if need be. `TUBELAB_THREADS` limits the cores that it uses."""
+        providers = gpu_providers()
+        folder = make_ready(model, weights, progress)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = int(os.environ.get("TUBELAB_THREADS", 0)), 3
+        # Several graphs take turns, and the idle threads of one must not spin on the cores of the next.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        try:
+            self._sessions: dict[str, Any] = {
+                name: onnxruntime.InferenceSession(
+                    folder / f"{name}.onnx", options, [*providers, "CPUExecutionProvider"]
+                )
+                for name in model.graphs
+            }
+            self.tables: dict[str, Array] = dict(np.load(folder / TABLES_FILE))
+        except Exception as error:  # ONNX Runtime's errors have no common base
+            shutil.rmtree(folder, ignore_errors=True)
+            raise InputError(f"{folder}: the prepared model was damaged and has been removed; try again") from error
+
+    def run(self, graph: str, **inputs: Array) -> list[Array]:
+        outputs: list[Array] = self._sessions[graph].run(None, inputs)
+        return outputs
