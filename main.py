@@ -47,6 +47,7 @@ Thresholds = Annotated[int, Option(min=1, metavar="N", help="Levels to cut a sof
 Weights = Annotated[
     Path | None, Option(metavar="DIR", envvar="TUBELAB_WEIGHTS", help="Take models from here; do not download.")
 ]
+Resize = Annotated[bool, Option("--resize", help="Scale the result to the truth's size.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is there.")]
 
 
@@ -155,7 +156,7 @@ def evaluate(
     videos: Videos = None,
     thresholds: Thresholds = 99,
     level: Level = None,
-    resize: Annotated[bool, Option("--resize", help="Scale the result to the truth's size.")] = False,
+    resize: Resize = False,
     frame_offset: FrameOffset = None,
     annotator: Annotators = None,
     result_annotator: Annotated[
@@ -237,6 +238,58 @@ def agreement(
             progress=stage("Agreement"),
         )
     show_scores([human], json, per_video)
+
+
+@app.command()
+def failures(
+    truth: Truth,
+    result: Annotated[Path, Argument(help="A result in any format.", show_default=False)],
+    subset: Subset = None,
+    split: Split = None,
+    videos: Videos = None,
+    thresholds: Thresholds = 99,
+    level: Level = None,
+    resize: Resize = False,
+    frame_offset: FrameOffset = None,
+    annotator: Annotators = None,
+    unreviewed: Unreviewed = False,
+    most: Annotated[int, Option(min=1, metavar="N", help="Rows to print; --json has them all.")] = 20,
+    json: JsonFile = None,
+    jobs: Jobs = None,
+) -> None:
+    """List what a result gets wrong, the costliest first."""
+    from tubelab.core.analysis.executors import open_executor
+    from tubelab.core.analysis.failures import list_failures
+    from tubelab.core.analysis.pairing import PairOptions
+    from tubelab.core.analysis.tables import Table
+    from tubelab.core.files import write_json
+    from tubelab.core.formats.dataset import ReadOptions
+    from tubelab.core.project.sources import read_source
+
+    datasets = [read_source(path, ReadOptions(thresholds, unreviewed)) for path in (truth, result)]
+    pairing = PairOptions(subset, resize, frame_offset, level, tuple(annotator or ()))
+    with open_executor(jobs) as executor, progress_bars() as stage:
+        found, remarks = list_failures(
+            datasets[0],
+            datasets[1],
+            pairing,
+            split=split,
+            videos=names(videos),
+            executor=executor,
+            progress=stage("Failures"),
+        )
+    say(*remarks)
+    if found:
+        headings = ["Cost", "Video", "Kind", "From", "To", "What"]
+        show(
+            Table(
+                headings, [[f.cost, f.video, f.kind, f.first_name, f.last_name, f.finding.text] for f in found[:most]]
+            )
+        )
+    else:
+        print("No failures.")
+    if json:
+        write_json(json, [failure.to_json() for failure in found])
 
 
 @app.command()
@@ -323,6 +376,7 @@ def import_(
             overwrite=overwrite,
             progress=stage("Importing"),
         )
+    say(*done.remarks)
     labels = f", with {counted(done.frames, 'labelled frame')} by {listing(done.annotators)}" if done.annotators else ""
     print(f"Imported {counted(len(done.videos), 'video')} into {project}{labels}.")
 

@@ -4,7 +4,7 @@ import math
 
 from natsort import natsorted
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtWidgets import QInputDialog, QSizePolicy, QToolBar, QWidget
+from PySide6.QtWidgets import QInputDialog, QSizePolicy, QTabBar, QToolBar, QWidget
 
 from ..core.errors import listing
 from ..viewer.playback import Playback
@@ -100,8 +100,11 @@ class TransportBar(QWidget):
         layout.setStretchFactor(self.frame_state, 1)
         layout.insertSpacing(len(steps), 10)
         layout.addSpacing(8)
+        self.tabs = QTabBar()
+        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         for name in ("mark-done", "copy-frame", "fit"):
             layout.addWidget(tool_button(commands[name], 16))
+        layout.addWidget(self.tabs)
         self.setLayout(layout)
         playback.changed.connect(lambda: commands["play"].setIcon(icon("pause" if playback.direction else "play")))
         self._soon = Throttle(self, self._describe_frame)

@@ -1,9 +1,10 @@
 """Exporting from the window: the same work as `tubelab export`, in another process."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QCheckBox, QFileDialog, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QDialogButtonBox, QFileDialog, QFormLayout, QLineEdit, QWidget
 
 from ..core.errors import InputError, counted
 from ..core.formats.export import Exported, ExportOptions, export
@@ -17,7 +18,7 @@ from .session import Session
 
 
 class ExportDialog(Dialog):
-    def __init__(self, parent: QWidget, session: Session) -> None:
+    def __init__(self, parent: QWidget, session: Session, show_checks: Callable[[], object]) -> None:
         super().__init__(parent, "Export ground truth", "Export")
         self._session, state = session, session.state
         assert session.project is not None and state.video is not None
@@ -50,6 +51,10 @@ class ExportDialog(Dialog):
         if states:
             summary = f"{state.annotator} has {counted(len(states.finished), 'finished frame')} in this video."
             summary += f" {counted(len(states.partial), 'partial frame')} will be left out." if states.partial else ""
+        checks = self.buttons.addButton("Checks…", QDialogButtonBox.ButtonRole.ActionRole)
+        checks.setToolTip("Unlabelled key frames, gaps, specks, unset attributes and unreviewed masks")
+        checks.clicked.connect(self.reject)
+        checks.clicked.connect(lambda: show_checks())
         layout = column(label(summary, "muted", wrap=True), self.buttons, margin=14, spacing=10)
         layout.insertLayout(0, form)
         self.setLayout(layout)

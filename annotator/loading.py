@@ -1,13 +1,17 @@
 """The slow part of opening a project or a video. It runs on another thread, or before Qt is loaded."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..core.errors import InputError
 from ..core.labels.segmentation import Segmentation
+from ..core.project.copies import keep_conflicted_copies
 from ..core.project.document import Document
+from ..core.project.project import Project
 from ..core.project.sources import Library, open_library
+from ..core.project.store import snapshot_path
 from ..core.project.videos import OpenVideo, read_annotators
 from ..core.project.workspace import Workspace
 
@@ -29,6 +33,31 @@ class Loaded:
     document: Document | None = None
     others: dict[str, Segmentation] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
+    stamps: tuple[object, object] = None, None
+
+
+def _modified(path: Path) -> int | None:
+    return path.stat().st_mtime_ns if path.exists() else None
+
+
+def current_stamps(library: Library, video: OpenVideo, annotator: str) -> tuple[object, object]:
+    """Of the colleagues' snapshots, and of the results' files."""
+    project = library.project
+    colleagues = {
+        name: _modified(snapshot_path(project.annotator_folder(name), video.name))
+        for name in project.annotators()
+        if name != annotator
+    }
+    return {name: time for name, time in colleagues.items() if time}, library.result_stamps(video.name)
+
+
+def claim(project: Project, annotator: str, *, take_over: bool = False) -> Workspace:
+    remarks = []
+    with suppress(InputError):  # the copy stays where it is, for the next time that the annotator's file is free
+        remarks = keep_conflicted_copies(project, project.annotator_name(annotator))
+    workspace = Workspace(project, annotator, take_over=take_over)
+    workspace.remarks += remarks
+    return workspace
 
 
 def load_video(library: Library, workspace: Workspace, video: str | OpenVideo | None) -> Loaded:
@@ -44,6 +73,8 @@ def load_video(library: Library, workspace: Workspace, video: str | OpenVideo | 
     with opened.tolerating():
         loaded.document = workspace.document(opened)
         opened.include(loaded.document.annotation.labelled_frames())
+    with suppress(OSError):
+        loaded.stamps = current_stamps(library, opened, workspace.annotator)
     loaded.others = read_annotators(library.project.root, opened, but=workspace.annotator)
     loaded.problems, opened.problems = opened.problems, []
     return loaded
@@ -66,6 +97,6 @@ def load_project(
         opened = library.open(first)  # with nothing else to show, this is an error
     annotator = library.project.annotator_name(request.annotator or default_annotator)
     before_claiming()
-    loaded = load_video(library, Workspace(library.project, annotator), opened)
+    loaded = load_video(library, claim(library.project, annotator), opened)
     loaded.problems[:0] = problems
     return loaded

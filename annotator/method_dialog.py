@@ -109,8 +109,6 @@ def start_method(session: Session, method: Method, values: dict[str, Any]) -> No
 
     def finish(done: Exported) -> None:
         if session.library is library:
-            session.change_project(
-                "Adding the result", link, lambda: [session.state.problem.emit(each) for each in done.remarks]
-            )
+            session.change_project("Adding the result", link, lambda: session.tell(*done.remarks))
 
     session.jobs.start(f"Running {method.name}", work, finish)

@@ -1,20 +1,30 @@
 """The annotator's regions, top of the stack first, with the attributes of the selected one and of the camera."""
 
-from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QPoint, Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QGridLayout, QHeaderView, QStackedWidget, QTreeView, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QHeaderView,
+    QPlainTextEdit,
+    QStackedWidget,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTreeView,
+    QWidget,
+)
 
-from ..core.labels.regions import CAMERAS, CHOICES, Region
+from ..core.labels.regions import CHOICES, Region
 from ..viewer.colours import region_colour
 from ..viewer.state import ViewState
-from ..viewer.theme import FAINT, MUTED, Segments, column, icon, label, plain_tip, row, swatch, text_button, tool_button
+from ..viewer.theme import FAINT, MUTED, column, icon, plain_tip, row, swatch, tool_button
 from ..viewer.timers import Throttle
+from .attribute_form import AttributeForm
 from .commands import Commands
 from .menus.edit import EditMenu
 from .menus.region import RegionMenu
+from .session import Session
 
 Index = QModelIndex | QPersistentModelIndex
 ID, NAME, CLASS, ATTRIBUTES, VISIBLE, LOCKED = range(6)
@@ -83,51 +93,41 @@ class RegionModel(QAbstractTableModel):
         return True
 
 
+class _ClassCompleter(QStyledItemDelegate):
+    def __init__(self, parent: QWidget, session: Session) -> None:
+        super().__init__(parent)
+        self._session = session
+
+    def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
+        project, annotation = self._session.project, self._session.state.annotation
+        used = (region.category for region in (annotation.regions.values() if annotation else ()) if region.category)
+        editor = QComboBox(parent, editable=True)
+        editor.addItems(list(dict.fromkeys([*(project.settings.classes if project else ()), *used])))
+        editor.setMinimumWidth(130)
+        return editor
+
+
 class RegionsPanel(QWidget):
-    def __init__(self, state: ViewState, commands: Commands, menu: RegionMenu, edit_menu: EditMenu) -> None:
+    def __init__(self, session: Session, commands: Commands, menu: RegionMenu, edit_menu: EditMenu) -> None:
         super().__init__()
-        self._state, self._menu, self._commands = state, menu, commands
-        self.model = RegionModel(state, menu)
+        self._session, self._state, self._menu, self._commands = session, session.state, menu, commands
+        self.model = RegionModel(session.state, menu)
         self.view = self._make_view()
-        empty = label("No regions yet. Paint to make the first one.", "muted", wrap=True)
-        empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.view.setItemDelegateForColumn(CLASS, _ClassCompleter(self, session))
+        self.guidelines = QPlainTextEdit(readOnly=True)
+        self.guidelines.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.guidelines.setMinimumHeight(70)
         self._pages = QStackedWidget()
-        self._pages.addWidget(empty)
+        self._pages.addWidget(self.guidelines)
         self._pages.addWidget(self.view)
-        self.attributes = {
-            name: Segments({value: value.capitalize() for value in values}) for name, values in CHOICES.items()
-        }
-        self.camera = Segments({camera: camera.capitalize() for camera in CAMERAS})
-        self.camera.setToolTip("How the camera moves in this video")
-        self.camera.chosen.connect(edit_menu.set_camera)
-        self.camera.chosen.connect(self._refresh)
-        for name, segments in self.attributes.items():
-            segments.setToolTip(commands[name].toolTip())
-            segments.chosen.connect(partial(menu.set_attribute, name))
-            segments.chosen.connect(self._refresh)
-        form = QGridLayout()
-        form.setContentsMargins(8, 0, 8, 6)
-        form.setVerticalSpacing(4)
-        for line, (title, choices) in enumerate(
-            (("Region", row(*self.attributes.values(), None, spacing=10)), ("Camera", row(self.camera, None)))
-        ):
-            form.addWidget(label(title, "muted"), line, 0)
-            form.addLayout(choices, line, 1)
-        layout = column(
-            self._pages,
-            row(*(tool_button(commands[name], 16) for name in _BUTTONS), None, margin=2, spacing=0),
-            spacing=2,
-        )
-        self._suggested = label("", "warning")
-        self._suggestion_row = QWidget()
-        self._suggestion_row.setLayout(row(self._suggested, None, text_button(commands["accept-suggestions"])))
-        form.addWidget(self._suggestion_row, 2, 0, 1, 2)
-        layout.addLayout(form)
-        self.setLayout(layout)
+        self.form = AttributeForm(session, commands, menu, edit_menu)
+        buttons = row(*(tool_button(commands[name], 16) for name in _BUTTONS), None, margin=2, spacing=0)
+        self.setLayout(column(self._pages, buttons, self.form, spacing=2))
         self._soon = Throttle(self, self._refresh)
-        for signal in (state.frame_changed, state.labels_changed, state.look_changed):
+        for signal in (self._state.frame_changed, self._state.labels_changed, self._state.look_changed):
             signal.connect(self._soon.ask)
-        state.selection_changed.connect(self._refresh)
+        self._state.selection_changed.connect(self._refresh)
+        session.settings_changed.connect(self._refresh)
         self._refresh()
 
     def _make_view(self) -> QTreeView:
@@ -165,21 +165,18 @@ class RegionsPanel(QWidget):
         self.view.edit(self.view.currentIndex().siblingAtColumn(NAME))
 
     def _refresh(self) -> None:
-        state, region = self._state, self._menu.selected()
+        region = self._menu.selected()
         self.model.reload()
         self._pages.setCurrentIndex(bool(self.model.regions))
         if region and self.view.currentIndex().row() != (place := self.model.regions.index(region)):
             self.view.setCurrentIndex(self.model.index(place, NAME))
         self.view.viewport().update()
-        for name, segments in self.attributes.items():
-            segments.setEnabled(region is not None)
-            segments.show_value(region and region.value(name, state.frame))
-        self.camera.setEnabled(state.annotation is not None)
-        self.camera.show_value(state.annotation and state.annotation.facts.camera)
-        waiting = (
-            state.suggestions.still_open(state.annotation.regions, state.annotation.facts.camera)
-            if state.annotation
-            else None
+        self.form.refresh()
+        project = self._session.project
+        text = (
+            f"No regions yet: paint to make the first.\n\n{project.settings.guidelines}"
+            if project
+            else "Open a video to begin."
         )
-        self._suggestion_row.setVisible(bool(waiting and (waiting.regions or waiting.camera)))
-        self._suggested.setText(f"Camera {waiting.camera}?" if waiting and waiting.camera else "Marked with ?")
+        if text != self.guidelines.toPlainText():
+            self.guidelines.setPlainText(text)

@@ -1,14 +1,15 @@
 """The open project, who is annotating, and the one door through which the window's edits pass."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import msgspec
 from PySide6.QtCore import QObject, Signal
 
 from ..core.errors import InputError
-from ..core.labels.annotation import Annotation
-from ..core.labels.edits import Edit
+from ..core.labels.annotation import Annotation, Entry, Key
+from ..core.labels.edits import Edit, fresh_region
 from ..core.project.document import Change, Document
 from ..core.project.project import Project
 from ..core.project.sources import Library
@@ -17,7 +18,7 @@ from ..core.project.workspace import Workspace
 from ..viewer.jobs import Jobs
 from ..viewer.state import ViewState
 from .assistant import Assistant
-from .loading import Loaded, Request, load_project, load_video
+from .loading import Loaded, Request, claim, load_project, load_video
 from .preferences import Preferences
 
 
@@ -27,6 +28,7 @@ class Session(QObject):
     opened = Signal()
     """Another project, video or annotator."""
     save_state_changed = Signal()
+    settings_changed = Signal()
 
     def __init__(self, state: ViewState, jobs: Jobs, preferences: Preferences) -> None:
         super().__init__()
@@ -37,6 +39,8 @@ class Session(QObject):
         self.choose_place: Callable[[Path], Path | None] = lambda root: None
         """Asks where the project should go when its default place cannot be written."""
         self.loading = False
+        self.stamps: tuple[object, object] = None, None
+        """Of the files that are shown; see `Watcher`."""
         self.assistant = Assistant(state, jobs)
         jobs.failed.connect(state.problem)
 
@@ -75,6 +79,7 @@ class Session(QObject):
             self.state.forget_looks()
             self.state.video = None
         self.library, self.workspace, self.document = loaded.library, loaded.workspace, loaded.document
+        self.stamps = loaded.stamps
         loaded.workspace.on_saved = self.save_state_changed.emit
         if self.document:
             self.document.listeners[:] = [self._changed]
@@ -86,17 +91,20 @@ class Session(QObject):
             self.state.problem.emit(
                 f"Read-only: {loaded.workspace.read_only}. You can look, or switch to another annotator."
             )
-        for problem in loaded.problems:
-            self.state.problem.emit(problem)
+        self.tell(*loaded.workspace.remarks, *loaded.problems)
+        loaded.workspace.remarks.clear()
 
-    def open(self, request: Request) -> None:
-        if self._can_leave():
-            closing = self.workspace.close if self.workspace else lambda: None
-            self._load(
-                "Opening",
-                lambda: load_project(request, self.preferences.annotator, closing),
-                lambda: self.begin(request),
-            )
+    def open(self, request: Request, first: Callable[[], None] | None = None) -> None:
+        """`first` runs before, and rescues any work that could not be saved."""
+        closing = self.workspace.close if self.workspace else lambda: None
+
+        def work() -> Loaded:
+            if first:
+                first()
+            return load_project(request, self.preferences.annotator, closing)
+
+        if (first and not self.loading) or self._can_leave():
+            self._load("Opening", work, lambda: self.begin(request))
 
     def begin(self, request: Request) -> None:
         """Somebody who names no annotator, and has no work where others do, has come to look."""
@@ -119,21 +127,37 @@ class Session(QObject):
         if self.state.video:
             self.open_video(self.state.video.name, then)
 
-    def switch_annotator(self, name: str, *, take_over: bool = False) -> None:
+    def switch_annotator(
+        self,
+        name: str,
+        *,
+        take_over: bool = False,
+        remember: bool = True,
+        meanwhile: Callable[[Project], Sequence[str] | None] = lambda project: None,
+    ) -> None:
+        """`meanwhile` runs while nobody's file is open here, and may return messages. If it fails, nothing changes."""
         library, old, video = self.library, self.workspace, self.state.video
         if not (library and old and self._can_leave()):
             return
 
         def work() -> Loaded:
-            annotator = library.project.annotator_name(name)
+            project = library.project
+            project.annotator_name(name)
             old.close()
-            return load_video(library, Workspace(library.project, annotator, take_over=take_over), video)
+            try:
+                messages, annotator = meanwhile(project) or [], name
+            except InputError as error:
+                messages, annotator = [str(error)], old.annotator
+            loaded = load_video(library, claim(project, annotator, take_over=take_over), video)
+            loaded.problems[:0] = messages
+            return loaded
 
-        def remember() -> None:
-            self.preferences.annotator = self.state.annotator
-            self.preferences.save()
+        def keep_name() -> None:
+            if remember:
+                self.preferences.annotator = self.state.annotator
+                self.preferences.save()
 
-        self._load(f"Switching to {name}", work, remember)
+        self._load(f"Switching to {name}", work, keep_name)
 
     def change_project(
         self, title: str, change: Callable[[Library, str | None], str | None], then: Callable[[], object] = lambda: None
@@ -166,6 +190,14 @@ class Session(QObject):
     def edit(self, make: Callable[[Annotation], Edit]) -> bool:
         """Whether anything changed. If the edit is refused, the status bar says why."""
         return self._attempt(lambda document: document.apply(make(document.annotation)))
+
+    def add_region(self, label: str, annotation: Annotation | None, category: str, entries: dict[int, Entry]) -> None:
+        """What a background job found for `annotation`, if that is still the one being edited."""
+        if annotation is not None and annotation is self.state.annotation and entries:
+            region = msgspec.structs.replace(fresh_region(annotation), category=category)
+            masks = {Key("mask", frame, region.id): entry for frame, entry in entries.items()}
+            if self.edit(lambda _: Edit(label, {Key("region", 0, region.id): region, **masks})):
+                self.state.select_region(region.id)
 
     def begin_step(self, label: str) -> tuple[Document, Step] | None:
         """For a background job's output; see `Document.extend`."""
@@ -212,6 +244,10 @@ class Session(QObject):
         if state.annotation and state.region not in state.annotation.regions:
             state.select_region(max(state.annotation.regions, key=state.annotation.height, default=None))
         self.save_state_changed.emit()
+
+    def tell(self, *messages: str) -> None:
+        for message in messages:
+            self.state.problem.emit(message)
 
     def close(self) -> None:
         self.jobs.close()

@@ -1,9 +1,10 @@
 """The project's videos."""
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QLineEdit, QListWidget, QWidget
 
-from ..viewer.theme import column
+from ..viewer.theme import ACCENT, column, icon
 from .session import Session
 
 
@@ -23,6 +24,7 @@ class VideosPanel(QWidget):
         self.search.returnPressed.connect(self.search.clearFocus)
         self.list.itemClicked.connect(lambda item: session.open_video(item.text()))
         session.opened.connect(self._refresh)
+        session.settings_changed.connect(self._refresh)
 
     def _refresh(self) -> None:
         project, video = self._session.project, self._session.state.video
@@ -31,6 +33,12 @@ class VideosPanel(QWidget):
             self.list.clear()
             self.list.addItems(names)
             self._filter()
+        for place, name in enumerate(names):
+            if project and self._session.state.annotator in project.settings.assignments.get(name, ()):
+                self.list.item(place).setIcon(icon("person", ACCENT))
+                self.list.item(place).setToolTip("Assigned to you")
+            elif not self.list.item(place).icon().isNull():
+                self.list.item(place).setIcon(QIcon())
         if video:
             self.list.setCurrentRow(names.index(video.name))
 

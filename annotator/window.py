@@ -6,34 +6,41 @@ from typing import cast
 
 from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QApplication, QDockWidget, QFileDialog, QMainWindow, QTabWidget, QWidget
+from PySide6.QtWidgets import QApplication, QDockWidget, QFileDialog, QMainWindow, QStackedWidget, QTabWidget, QWidget
 
 from ..core.project.project import SUFFIX
-from ..viewer.canvas import Canvas
 from ..viewer.feed import Feed
 from ..viewer.jobs import Jobs
 from ..viewer.layers_panel import LayersPanel
 from ..viewer.playback import Playback
 from ..viewer.scores_panel import ScoresPanel
 from ..viewer.scoring import Scoring
+from ..viewer.slices import SlicePanel
 from ..viewer.state import ViewState
 from ..viewer.status import Banner, StatusBar
 from ..viewer.theme import ask, column
 from ..viewer.timeline import Timeline
 from ..viewer.timers import Throttle
+from ..viewer.views import Views
 from .bars import MainToolbar, TransportBar
 from .command_dialogs import KeyOverview, Palette
 from .commands import HELD_KEY_COMMAND, Command, Commands
+from .findings_panel import FindingsPanel
 from .menus.assist import AssistMenu
 from .menus.edit import EditMenu
 from .menus.file import FileMenu
+from .menus.inspect import InspectMenu
 from .menus.region import RegionMenu
+from .menus.rescue import RescueMenu
+from .menus.team import TeamMenu
+from .menus.tube import TubeMenu
 from .menus.view import ViewMenu
 from .preferences import Preferences
 from .regions_panel import RegionsPanel
 from .session import Session
 from .tools.toolbox import Toolbox
 from .videos_panel import VideosPanel
+from .watcher import Watcher
 
 _WELCOME = "Drop a video, a folder of frames or a dataset here\n\nor use File ▸ Open, or File ▸ Open the demo"
 _AREA = Qt.DockWidgetArea
@@ -48,7 +55,8 @@ class MainWindow(QMainWindow):
         self.scoring = Scoring(self.state)  # first, so that an edit is on its way before the window redraws
         self.session = Session(self.state, self.jobs, preferences)
         self.feed = Feed(self.state)
-        self.canvas = Canvas(self.state, self.feed)
+        self.views = Views(self.state, self.feed)
+        self.canvas = self.views.main
         self.canvas.placeholder = _WELCOME
         self.playback = Playback(self.state, self.feed)
         self.toolbox = Toolbox(self.session, self.canvas)
@@ -56,7 +64,9 @@ class MainWindow(QMainWindow):
         self.status = StatusBar(self.canvas, self.jobs)
         self.commands = Commands(self, preferences, lambda: self.toolbox.tool.settle())
         self.file_menu, self.edit_menu, self.region_menu = FileMenu(self), EditMenu(self), RegionMenu(self)
-        self.assist_menu = AssistMenu(self)
+        self.assist_menu, self.team_menu = AssistMenu(self), TeamMenu(self)
+        self.rescue_menu = RescueMenu(self)
+        self.watcher = Watcher(self.session)
         self._add_commands()
         self._lay_out()
         self._connect()
@@ -64,34 +74,22 @@ class MainWindow(QMainWindow):
         self._show_title()
 
     def _add_commands(self) -> None:
-        commands, session = self.commands, self.session
+        commands = self.commands
         for menus in (
             self.file_menu.menus(),
+            self.rescue_menu.menus(),
             self.file_menu.more_menus(),
             self.edit_menu.menus(),
             self.region_menu.menus(),
+            TubeMenu(self).menus(),
             self.assist_menu.menus(),
             ViewMenu(self).menus(),
+            InspectMenu(self).menus(),
+            self.team_menu.menus(),
         ):
             commands.add(menus)
         commands.add(
             {
-                "Te&am": [
-                    Command(
-                        "switch-annotator",
-                        "Switch annotator…",
-                        "Work under a new or an existing name.",
-                        lambda: self.toolbar.ask_annotator(),
-                        enabled=lambda: session.project,
-                    ),
-                    Command(
-                        "take-over",
-                        "Take over from another computer",
-                        "If Tubelab crashed there. Never while it is still running.",
-                        lambda: session.switch_annotator(self.state.annotator, take_over=True),
-                        enabled=lambda: session.workspace and session.workspace.can_take_over,
-                    ),
-                ],
                 "&Help": [
                     Command(
                         "palette", "Find a command…", "Search all commands.", lambda: Palette(self, commands).open()
@@ -124,17 +122,26 @@ class MainWindow(QMainWindow):
         self.transport = TransportBar(self.commands, self.state, self.playback)
         self.timeline = Timeline(self.state)
         self.videos = VideosPanel(self.session)
-        self.regions = RegionsPanel(self.state, self.commands, self.region_menu, self.edit_menu)
+        self.regions = RegionsPanel(self.session, self.commands, self.region_menu, self.edit_menu)
         self.layers = LayersPanel(self.state, [self.commands["add-result"], self.commands["add-tubes"]])
         self.scores = ScoresPanel(self.state, self.scoring, self.jobs)
         self.tabs = QTabWidget()
         self.tabs.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.tabs.addTab(self.regions, "Regions")
         self.tabs.addTab(self.layers, "Layers")
+        self.findings, self.slices = FindingsPanel(self), SlicePanel(self.state, self.jobs)
+        self._lower, lower_tabs = QStackedWidget(), self.transport.tabs
+        for title, panel in (("Timeline", self.timeline), ("Findings", self.findings), ("Slice", self.slices)):
+            lower_tabs.addTab(title)
+            self._lower.addWidget(panel)
+        lower_tabs.currentChanged.connect(self._lower.setCurrentIndex)
+        lower_tabs.tabBarClicked.connect(
+            lambda place: self.findings.refresh() if place == 1 and not self.findings.findings else None
+        )
         bottom = QWidget()
-        bottom.setLayout(column(self.transport, self.timeline, spacing=0))
+        bottom.setLayout(column(self.transport, self._lower, spacing=0))
         self.addToolBar(self.toolbar)
-        self.setCentralWidget(self.canvas)
+        self.setCentralWidget(self.views)
         self.setStatusBar(self.status)
         self.setCorner(Qt.Corner.BottomRightCorner, _AREA.RightDockWidgetArea)
         self._videos_dock = self._dock("Videos", self.videos, _AREA.LeftDockWidgetArea)
@@ -142,7 +149,7 @@ class MainWindow(QMainWindow):
             self._dock(title, widget, _AREA.RightDockWidgetArea)
             for title, widget in (("Regions and layers", self.tabs), ("Scores", self.scores))
         ]
-        self._dock("Timeline", bottom, _AREA.BottomDockWidgetArea)
+        self._lower_dock = self._dock("Timeline", bottom, _AREA.BottomDockWidgetArea)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
         self.setAcceptDrops(True)
         if not self.restoreGeometry(self.preferences.geometry):
@@ -156,7 +163,9 @@ class MainWindow(QMainWindow):
     def _connect(self) -> None:
         state, session = self.state, self.session
         session.assistant.dialog_parent = self
-        session.choose_place = self._ask_place
+        session.choose_place = lambda root: self.ask_place(
+            root, f"{root.parent} cannot be written: where should the project go?"
+        )
         session.opened.connect(self._opened)
         session.save_state_changed.connect(self._show_save_state)
         state.problem.connect(self.banner.add)
@@ -175,6 +184,11 @@ class MainWindow(QMainWindow):
         if new is None and self.isActiveWindow():
             self.canvas.setFocus()
         self.commands.refresh()
+
+    def show_panel(self, panel: QWidget) -> None:
+        """One of those below the canvas."""
+        self._lower_dock.show()
+        self.transport.tabs.setCurrentIndex(self._lower.indexOf(panel))
 
     def show_layers(self) -> None:
         self.tabs.setCurrentWidget(self.layers)
@@ -208,11 +222,10 @@ class MainWindow(QMainWindow):
             self.status.show_saved("Saving…" if unsaved else "Saved" if workspace.project.on_disk else "No changes yet")
         if error:
             self.banner.add(
-                f"Not saved: {error}. Your edits are kept in memory, and saving is tried again every second."
+                f"Not saved: {error}. Your edits are kept in memory; see File ▸ Recover ▸ Save the project elsewhere."
             )
 
-    def _ask_place(self, root: Path) -> Path | None:
-        title = f"{root.parent} cannot be written: where should the project go?"
+    def ask_place(self, root: Path, title: str) -> Path | None:
         chosen = QFileDialog.getSaveFileName(self, title, str(Path.home() / root.name))[0]
         return Path(chosen.removesuffix(SUFFIX) + SUFFIX) if chosen else None
 

@@ -2,13 +2,16 @@
 
 import argparse
 import os
+import shutil
 import tempfile
 from importlib import import_module
 from pathlib import Path
 
+from tubelab.core.files import cache_folder
+
 from .common import Bench
 
-PARTS = ("window", "metrics")
+PARTS = ("window", "metrics", "assist", "methods", "formats", "scale")
 
 
 def main():
@@ -16,6 +19,7 @@ def main():
     parser.add_argument("--data", type=Path, required=True, help="the folder with DAVIS, VSB100 and the other datasets")
     parser.add_argument("parts", nargs="*", default=PARTS, metavar="PART[:SECTION]", help=", ".join(PARTS))
     arguments = parser.parse_args()
+    shutil.rmtree(cache_folder("stages"))  # a method that finds its stages there takes no time
     for part in arguments.parts:
         name, _, only = part.partition(":")
         with tempfile.TemporaryDirectory() as scratch:

@@ -4,8 +4,11 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 ROOT = Path(__file__).resolve().parent.parent
 PEER_PYTHON = ROOT / ".venv-peers/bin/python"
@@ -28,6 +31,31 @@ class Bench:
     @property
     def vsb100(self):
         return self.need("VSB100/Evaluation/Algorithm_ochsbrox")
+
+    def sequences(self, dataset):
+        from tubelab.core.formats.table import read_dataset
+        from tubelab.core.video.open import open_video
+
+        clips = read_dataset(self.need(dataset)).clips.values()
+        return {clip.name: Sequence(open_video(clip.pictures), *clip.as_truth().values()) for clip in clips}
+
+
+class Sequence:
+    def __init__(self, video, labels):
+        self.video, self._labels, self.first_mask = video, labels, Path(labels.origin(0))
+
+    @property
+    def truth(self):
+        return np.stack([self._labels.labels(frame).to_array(np.uint8) for frame in self._labels.frames])
+
+
+def long_video(video, folder, frames):
+    """Links to a clip's frames, forward and backward again and again."""
+    paths = sorted(video.path.glob("*.jpg"))
+    folder.mkdir()
+    for frame, path in zip(range(frames), cycle(paths + paths[-2:0:-1])):
+        (folder / f"{frame:05d}.jpg").symlink_to(path)
+    return folder
 
 
 def run_module(python, module, *arguments):

@@ -35,7 +35,8 @@ def hierarchy(bench, size):
 def bpr(bench):
     ratios = []
     for size in SIZES:
-        levels, truths = hierarchy(bench, size)
+        # The peer needs many minutes for all levels at 1080p, so both sides get the three coarsest there.
+        levels, truths = hierarchy(bench, size, slice(-3, None) if size == SIZES[-1] else slice(None))
         pairs = sum(counts.recall_hits for counts in tubelab.bpr_levels(levels, truths))
         ours, theirs = (
             best_seconds(lambda a=levels, b=truths: tubelab.bpr_levels(a, b)),

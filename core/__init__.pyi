@@ -11,6 +11,7 @@ from .analysis.measures import vpr as vpr
 from .analysis.measures import vpr_levels as vpr_levels
 from .analysis.paths import agreement as agreement
 from .analysis.paths import evaluate as evaluate
+from .analysis.paths import failures as failures
 from .analysis.paths import read_labels as read_labels
 from .errors import InputError as InputError
 from .metrics.counts import Counts as Counts

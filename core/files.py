@@ -1,5 +1,6 @@
 """Listing folders, naming files after users' text, and writing files whole."""
 
+import mmap
 import os
 import re
 import uuid
@@ -39,6 +40,20 @@ def folders_in(folder: Path) -> list[Path]:
 def files_under(folder: Path) -> list[str]:
     """At any depth, as relative paths."""
     return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+
+
+def tree_stamp(path: Path, skipped: Collection[str] = (), depth: int = 5) -> int:
+    """Changes when a file at or under `path` does, except in folders with `skipped` names."""
+    if not path.is_dir():
+        return hash((status.st_size, status.st_mtime_ns)) if path.exists() and (status := path.stat()) else 0
+    entries = [entry for entry in _entries(path) if entry.name not in skipped]
+    files = {(each.name, each.stat().st_size, each.stat().st_mtime_ns) for each in entries if not each.is_dir()}
+    return hash(
+        (
+            frozenset(files),
+            frozenset(tree_stamp(Path(each), skipped, depth - 1) for each in entries if each.is_dir() and depth),
+        )
+    )
 
 
 def safe_name(text: str) -> str:
@@ -83,6 +98,15 @@ def write_whole(path: Path, data: bytes) -> None:
 def read_text(path: Path) -> str:
     with blame(path):
         return path.read_text(encoding="utf-8-sig")
+
+
+def mentions(path: Path, *words: bytes) -> bool:
+    """Whether the file holds all these words: a quick way to tell formats apart before parsing."""
+    with blame(path), path.open("rb") as file:
+        if not path.stat().st_size:
+            return False
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            return all(content.find(word) >= 0 for word in words)
 
 
 def read_json(path: Path, model: type[T]) -> T:

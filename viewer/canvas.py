@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QColor,
     QImage,
@@ -19,7 +19,7 @@ from PySide6.QtWidgets import QWidget
 
 from ..core.arrays import Array
 from ..core.project.document import Change
-from .decorations import draw_legend, draw_tubes, legend
+from .decorations import decorate
 from .feed import Feed
 from .render import Overlay, compose, pixels_of
 from .scene import overlays
@@ -27,6 +27,8 @@ from .state import ViewState
 from .theme import MUTED, VOID
 from .viewport import Viewport
 
+_PAUSE_MILLISECONDS = 45
+"""Longer than a frame lasts in playback, where drawing ahead gains nothing."""
 Pixel = tuple[int, int]
 Bounds = tuple[int, int, int, int]
 """Left, top, right and bottom in the picture."""
@@ -57,15 +59,20 @@ class Canvas(QWidget):
     """With the pixel, when the tool pans and the mouse did not move."""
     view_changed = Signal()
 
-    def __init__(self, state: ViewState, feed: Feed) -> None:
+    def __init__(self, state: ViewState, feed: Feed, view: int = 0) -> None:
+        """`view` is its place among those of a comparison."""
         super().__init__()
+        self._view = view
         self.state, self.feed = state, feed
         self.viewport = Viewport((1, 1), 1, 1)
         self.tool = CanvasTool()
         self.placeholder = ""
         self.pan_key_down = self.has_panned = False
         self._fitted = True
-        self._image = QImage()
+        self._image, self._spare = QImage(), QImage()
+        self._spare_frame: int | None = None
+        self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MILLISECONDS)
+        self._pause.timeout.connect(self._prepare_next)
         self._stale = True
         self._preview: tuple[Overlay, Array] | None = None
         self._previewed: Array | None = None
@@ -75,17 +82,44 @@ class Canvas(QWidget):
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMinimumSize(240, 160)
+        state.insight_changed.connect(lambda: self.refresh() if state.error_view else None)
         state.video_changed.connect(self._video_changed)
         state.labels_changed.connect(self._labels_changed)
-        for signal in (state.frame_changed, state.look_changed, feed.arrived):
+        state.frame_changed.connect(self._frame_changed)
+        for signal in (state.look_changed, feed.arrived):
             signal.connect(self.refresh)
 
     def refresh(self, *ignored: object) -> None:
-        self._stale = True
+        self._stale, self._spare_frame = True, None
         self.update()
+
+    def _frame_changed(self) -> None:
+        prepared = self._spare_frame == self.state.frame and self._spare.size() == self._image.size()
+        self.refresh()
+        if prepared:
+            self._image, self._spare, self._stale = self._spare, self._image, False
+        self._pause.start()
+
+    def _prepare_next(self) -> None:
+        """Draws the next frame between two steps, so that a step only has to show it."""
+        state, position = self.state, self.state.position + self.state.direction
+        if self._stale or self._pressed or self._preview or state.error_view or self.tool.overlays():
+            return
+        if not (self.isVisible() and 0 <= position < len(state.frames) and self.feed.ready(state.frames[position])):
+            return
+        if self._spare.size() != self._image.size():
+            self._spare = QImage(self._image.size(), self._image.format())
+        with state.peeking_at(state.frames[position]):
+            self._draw(self._spare, view=self._view)
+            self._spare_frame = state.frame
+
+    def _draw(self, image: QImage, own: Overlay | None = None, view: int = 0) -> None:
+        picture, shown = self.feed.picture(), overlays(self.state, self.feed.labels, own, view)
+        compose(image, self.viewport, picture if isinstance(picture, QImage) else None, [*shown, *self.tool.overlays()])
 
     def _labels_changed(self, change: Change) -> None:
         """A propagation changes other frames several times a second, which must not slow the brush."""
+        self._spare_frame = None
         if (
             self.state.frame in change.frames
             or self.state.onion_skin
@@ -115,6 +149,19 @@ class Canvas(QWidget):
         self.viewport, self._fitted = viewport, fitted
         self.refresh()
         self.view_changed.emit()
+
+    def follow(self, leader: "Canvas") -> None:
+        self.fit() if leader._fitted else self.set_viewport(leader.viewport.resized(*self._device_size()))
+
+    def zoom_to(self, box: tuple[int, int, int, int] | None, smallest: float) -> None:
+        """With a margin, and showing at least the share `smallest` of the picture's sides."""
+        height, width = self.viewport.shape
+        left, top, wide, high = box or (0, 0, width, height)
+        sides = max(1.3 * wide, smallest * width), max(1.3 * high, smallest * height)
+        if sides[0] >= width or sides[1] >= height:
+            self.fit()
+        else:
+            self.set_viewport(self.viewport.showing(left + (wide - sides[0]) / 2, top + (high - sides[1]) / 2, *sides))
 
     def zoom(self, factor: float, about: QPointF | None = None) -> None:
         point = (about or QRectF(self.rect()).center()) * self.devicePixelRatioF()
@@ -169,18 +216,11 @@ class Canvas(QWidget):
             self._image.fill(QColor(VOID))
         if not self.feed.picture_ready(self.state.frame):
             return
-        found = self.feed.picture()
-        picture = found if isinstance(found, QImage) else None
         if self._stale:
-            compose(self._image, self.viewport, picture, [*overlays(self.state, self.feed), *self.tool.overlays()])
+            self._draw(self._image, view=self._view)
         if self._preview and (self._stale or self._previewed is None):
             painted = QImage(self._image.size(), self._image.format())
-            compose(
-                painted,
-                self.viewport,
-                picture,
-                [*overlays(self.state, self.feed, self._preview[0]), *self.tool.overlays()],
-            )
+            self._draw(painted, self._preview[0])
             resumed, self._previewed = self._previewed is not None, pixels_of(painted).copy()
             if resumed:
                 self.reveal((0, 0, *self.viewport.shape[::-1]))
@@ -204,11 +244,7 @@ class Canvas(QWidget):
     def _decorate(self, painter: QPainter) -> None:
         if isinstance(reason := self.feed.picture(), str):
             self._draw_message(painter, reason)
-        for layer in self.state.layers:
-            if layer.tubes and self.state.is_visible(layer):
-                draw_tubes(painter, layer.tubes, layer.look, self.state, self.to_widget)
-        if entries := legend(self.state):
-            draw_legend(painter, entries, QPointF(10, self.height() - 10))
+        decorate(painter, self.state, self.to_widget, QPointF(10, self.height() - 10))
 
     def _draw_message(self, painter: QPainter, text: str) -> None:
         painter.setPen(QColor(MUTED))
@@ -234,6 +270,8 @@ class Canvas(QWidget):
         if self.state.video is None:
             return
         if self._pan_from is not None:
+            if not self.has_panned and (event.position() - self._pan_from).manhattanLength() < 4:
+                return  # still a click
             self._pan(event.position() - self._pan_from)
             self._pan_from, self.has_panned = event.position(), True
             return

@@ -11,7 +11,7 @@ from ..core.labels.runs import LabelMap
 from ..core.labels.segmentation import Segmentation
 from ..core.video.source import PictureSource
 from .prefetch import Prefetcher
-from .state import Layer, ViewState
+from .state import Layer, ViewState, displayed
 
 _PICTURE_BYTES = 220 << 20
 _LABEL_BYTES = 48 << 20
@@ -28,9 +28,7 @@ def to_image(picture: Picture) -> QImage:
 
 
 def _load_labels(key: LabelKey) -> Iterator[tuple[LabelKey, LabelMap]]:
-    segmentation, frame, level = key
-    lines = None if segmentation.has_regions else segmentation.boundaries(frame, level)
-    yield key, lines.pixels.to_labels() if lines else segmentation.labels(frame, level)
+    yield key, displayed(*key)
 
 
 class Feed(QObject):
@@ -75,7 +73,7 @@ class Feed(QObject):
             self._pictures.stop(wait=True)
 
     def _keys(self, frame: int) -> list[LabelKey]:
-        shown = (layer for layer in self._state.layers if layer.kind != "own" and self._state.is_visible(layer))
+        shown = (layer for layer in self._state.layers if layer.kind != "own" and self._state.is_shown(layer))
         return [(layer.segmentation, frame, layer.level) for layer in shown if layer.segmentation and layer.has(frame)]
 
     def _ask(self) -> None:

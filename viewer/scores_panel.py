@@ -10,6 +10,7 @@ from ..core.errors import counted
 from ..core.labels.subsets import SUBSETS
 from ..core.metrics.counts import Counts
 from ..core.metrics.report import LiveReport, Scores
+from .colours import MEASURE_COLOURS
 from .jobs import Jobs
 from .scoring import Scoring
 from .state import ViewState
@@ -19,7 +20,6 @@ from .timers import Throttle
 if TYPE_CHECKING:
     from .curve_plot import CurvePlot
 
-_COLOURS = {"boundary": "#56b4e9", "volume": "#e69f00"}
 _FIGURES = ("precision", "recall", "f")
 _WHY_UNDEFINED = {
     ("boundary", "precision"): "Boundary precision is undefined: the result has no boundary.",
@@ -67,7 +67,7 @@ class ScoresPanel(QWidget):
             table.addWidget(label(title, "muted"), 0, 1 + 4 * side, 1, 3, Qt.AlignmentFlag.AlignCenter)
             for place, figure in enumerate(_FIGURES, 1 + 4 * side):
                 table.addWidget(label(figure[0].upper(), "muted"), 1, place, Qt.AlignmentFlag.AlignCenter)
-                for line, measure in enumerate(_COLOURS, 2):
+                for line, measure in enumerate(MEASURE_COLOURS, 2):
                     cell = self.cells[scope, measure, figure] = label("", "heading" if figure == "f" else "")
                     cell.setAlignment(Qt.AlignmentFlag.AlignCenter)
                     # A fixed size keeps a new figure from laying out the whole window again.
@@ -76,7 +76,7 @@ class ScoresPanel(QWidget):
                     )
                     table.addWidget(cell, line, place)
         table.setColumnStretch(4, 1)
-        for line, (measure, colour) in enumerate(_COLOURS.items(), 2):
+        for line, (measure, colour) in enumerate(MEASURE_COLOURS.items(), 2):
             name = label(f"{measure[0].upper()}PR")
             name.setStyleSheet(f"QLabel {{ color: {colour}; font-weight: 600; }}")
             name.setToolTip(f"{measure.capitalize()} precision and recall")
@@ -114,7 +114,7 @@ class ScoresPanel(QWidget):
             ("video", report.video_scores, report.video_reason),
         )
         for scope, scores, reason in scopes:
-            for measure in _COLOURS:
+            for measure in MEASURE_COLOURS:
                 why = reason or (
                     "" if report.has_regions or measure == "boundary" else "The result has boundaries only."
                 )
@@ -139,7 +139,7 @@ class ScoresPanel(QWidget):
     def _draw_curves(self) -> None:
         if self.plot:
             layer = self._state.layer(self._scoring.subject)
-            curves = [[getattr(scores, measure) for scores in self._curve] for measure in _COLOURS]
+            curves = [[getattr(scores, measure) for scores in self._curve] for measure in MEASURE_COLOURS]
             self.plot.show(curves, layer.level if layer else 0)
         elif self._scoring.subject and not self._plot_asked:  # pyqtgraph is slow to import
             self._plot_asked = True
@@ -148,7 +148,7 @@ class ScoresPanel(QWidget):
     def _make_plot(self, module: object) -> None:
         from .curve_plot import CurvePlot
 
-        self.plot = CurvePlot(list(_COLOURS.values()), self._choose_level)
+        self.plot = CurvePlot(list(MEASURE_COLOURS.values()), self._choose_level)
         self.plot.widget.setMinimumHeight(130)
         self.plot.widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self._plot_area.addWidget(self.plot.widget)

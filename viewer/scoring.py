@@ -1,13 +1,9 @@
 """The window's end of the live scorer's process."""
 
-import copy
-
 from PySide6.QtCore import QObject, Signal
 
-from ..core.labels.painted import Painted
-from ..core.labels.segmentation import Segmentation
+from ..core.labels.annotation import Changes
 from ..core.metrics.service import Reply, Request, serve
-from ..core.project.document import Change
 from .link import ProcessLink
 from .state import Layer, LayerKey, ViewState
 
@@ -29,12 +25,14 @@ class Scoring(QObject):
         self.reply: Reply | None = None
         self.failure = ""
         self._serial = self._started = 0
+        self._view: str | None = None
         self._focus: tuple[int, int, str] | None = None
         self._link = ProcessLink(serve)
         self._link.received.connect(self._take)
         self._link.lost.connect(self._lost)
         state.layers_changed.connect(self._layers_changed)
-        state.labels_changed.connect(self._edited)
+        state.labels_changed.connect(lambda change: self._edited(state.annotator, change.changes))
+        state.colleague_changed.connect(self._edited)
         for signal in (state.frame_changed, state.look_changed):
             signal.connect(self._refocus)
 
@@ -55,9 +53,15 @@ class Scoring(QObject):
 
     def choose(self, subject: LayerKey | None, subset: str | None) -> None:
         self.subject, self.subset, self.reply, self.failure, self._focus = subject, subset, None, "", None
+        self._view = self._state.explanation = self._state.course = None
+        self._state.insight_changed.emit()
         if layer := self._state.layer(subject):
-            layers = {layer, *(each for each in self._state.layers if each.kind in ("own", "annotator"))}
-            sides = {side_name(each): _frozen(each) for each in layers}
+            layers = (
+                each
+                for each in self._state.snapshot().layers
+                if each.kind in ("own", "annotator") or each.key == subject
+            )
+            sides = {side_name(each): each.segmentation for each in layers}
             self._send("start", sides, side_name(layer), subset)
             self._started = self._serial
             self._refocus()
@@ -77,10 +81,13 @@ class Scoring(QObject):
             if focus != self._focus:
                 self._focus = focus
                 self._send("focus", *focus)
+            if state.error_view != self._view:
+                self._view = state.error_view
+                self._send("show", self._view)
 
-    def _edited(self, change: Change) -> None:
-        if self._state.layer(self.subject):
-            self._send("edit", self._state.annotator, change.changes)
+    def _edited(self, annotator: str, changes: Changes) -> None:
+        if self._state.layer(self.subject) and changes:
+            self._send("edit", annotator, changes)
 
     def _send(self, method: str, *arguments: object) -> None:
         self._serial += 1
@@ -88,7 +95,11 @@ class Scoring(QObject):
 
     def _take(self, reply: Reply) -> None:
         if reply.serial >= self._started:
-            self.reply = reply
+            self.reply, state = reply, self._state
+            if reply.explanation or reply.settled:
+                state.explanation = reply.explanation and (reply.report.frame, reply.explanation)
+                state.course = reply.course or state.course
+                state.insight_changed.emit()
             self.changed.emit()
 
     def _lost(self) -> None:
@@ -99,13 +110,3 @@ class Scoring(QObject):
     def close(self) -> None:
         self.subject = None
         self._link.close()
-
-
-def _frozen(layer: Layer) -> Segmentation:
-    """The annotator may paint on while their work is being sent."""
-    assert layer.segmentation is not None
-    if layer.kind != "own" or not isinstance(layer.segmentation, Painted):
-        return layer.segmentation
-    twin = copy.copy(layer.segmentation)
-    twin.annotation = twin.annotation.copy()
-    return twin

@@ -1,23 +1,34 @@
 """What is being looked at. Panels read it and listen to it; none of them knows another."""
 
+import copy
+import dataclasses
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, Signal, SignalInstance
 
-from ..core.labels.annotation import Annotation
+from ..core.labels.annotation import Annotation, Changes
+from ..core.labels.comments import Thread, threads
 from ..core.labels.painted import Painted
 from ..core.labels.regions import Suggestions
+from ..core.labels.runs import LabelMap
 from ..core.labels.segmentation import Segmentation
 from ..core.labels.tubes import Tube
+from ..core.metrics.report import Course, Explanation
 from ..core.project.videos import OpenVideo
 
 Mode = Literal["annotate", "inspect"]
 Style = Literal["fill", "outline"]
 LayerKind = Literal["own", "annotator", "result", "tubes", "stage"]
 LayerKey = tuple[LayerKind, str]
+
+
+def displayed(segmentation: Segmentation, frame: int, level: int) -> LabelMap:
+    lines = None if segmentation.has_regions else segmentation.boundaries(frame, level)
+    return lines.pixels.to_labels() if lines else segmentation.labels(frame, level)
 
 
 @dataclass
@@ -36,7 +47,7 @@ class Layer:
     name: str
     look: Look
     segmentation: Segmentation | None = None
-    tubes: Sequence[Tube] = ()
+    given_tubes: Sequence[Tube] = ()
     levels: Sequence[float] = field(default=(1,))
 
     @property
@@ -46,6 +57,18 @@ class Layer:
     @property
     def level(self) -> int:
         return min(self.look.level, len(self.levels) - 1)
+
+    @property
+    def tubes(self) -> Sequence[Tube]:
+        return (
+            list(self.segmentation.annotation.tubes.values())
+            if isinstance(self.segmentation, Painted)
+            else self.given_tubes
+        )
+
+    def read(self, frame: int) -> LabelMap | None:
+        """This may read a file."""
+        return displayed(self.segmentation, frame, self.level) if self.segmentation and self.has(frame) else None
 
     def has(self, frame: int) -> bool:
         if isinstance(self.segmentation, Painted):
@@ -62,8 +85,12 @@ class ViewState(QObject):
     """Something is to be drawn differently."""
     labels_changed = Signal(object)
     """With the document's `Change`."""
+    colleague_changed = Signal(str, object)
+    """With the annotator and the `Changes` to their work."""
+    insight_changed = Signal()
+    """`explanation` or `course`."""
     selection_changed = Signal()
-    """The region or the range of frames."""
+    """The tube, the region or the range of frames."""
     problem = Signal(str)
     hint = Signal(str)
 
@@ -84,6 +111,19 @@ class ViewState(QObject):
         self.colour_by: str | None = None
         self.onion_skin = False
         self.suggestions = Suggestions()
+        self.tube: tuple[LayerKey, int] | None = None
+        self.isolated: dict[LayerKey, list[int]] = {}
+        """If not empty, only these regions are shown, and the first layer's are filled."""
+        self.compared: list[LayerKey] = []
+        self.wipe: int | None = None
+        """The column at which the first compared layer gives way to the second."""
+        self.error_view: str | None = None
+        self.explanation: tuple[int, Explanation] | None = None
+        """With its frame."""
+        self.course: Course | None = None
+        self._threads: list[Thread] | None = None
+        for signal in (self.labels_changed, self.layers_changed, self.colleague_changed):
+            signal.connect(self._forget_threads)
         self._looks: dict[LayerKey, Look] = {}
 
     @property
@@ -121,6 +161,8 @@ class ViewState(QObject):
 
     def set_mode(self, mode: Mode) -> None:
         self.mode = mode
+        if mode == "annotate":
+            self.isolated, self.compared, self.wipe = {}, [], None
         self.look_changed.emit()
 
     def is_visible(self, layer: Layer) -> bool:
@@ -128,6 +170,87 @@ class ViewState(QObject):
 
     def layer(self, key: LayerKey | None) -> Layer | None:
         return next((layer for layer in self.layers if layer.key == key), None)
+
+    def is_shown(self, layer: Layer) -> bool:
+        """A comparison or an isolation overrides the layers' own switches."""
+        chosen = self.compared or self.isolated
+        return layer.key in chosen if chosen else self.is_visible(layer)
+
+    def annotator_layer(self, name: str) -> Layer | None:
+        return self.layer(("own", name)) or self.layer(("annotator", name))
+
+    def current_explanation(self) -> Explanation | None:
+        frame, found = self.explanation or (None, None)
+        return found if found and (frame, found.view) == (self.frame, self.error_view) else None
+
+    def selected_tube(self) -> Tube | None:
+        layer = self.layer(self.tube[0]) if self.tube else None
+        return next((tube for tube in layer.tubes if tube.id == self.tube[1]), None) if layer and self.tube else None
+
+    def select_tube(self, tube: tuple[LayerKey, int] | None) -> None:
+        self.tube = tube
+        self.selection_changed.emit()
+        self.look_changed.emit()
+
+    def select_tube_at(self, pixel: tuple[int, int]) -> None:
+        """The smallest box around the pixel, and the annotator's own before a result's."""
+        hits = [
+            (layer.kind != "own", box.width * box.height, layer.key, tube.id)
+            for layer in filter(self.is_shown, self.layers)
+            for tube in layer.tubes
+            if (box := tube.boxes.get(self.frame))
+            and 0 <= pixel[0] - box.left < box.width
+            and 0 <= pixel[1] - box.top < box.height
+        ]
+        self.select_tube(min(hits)[2:] if hits else None)
+
+    def threads(self) -> list[Thread]:
+        if self._threads is None:
+            self._threads = threads(
+                {x.name: x.segmentation.annotation for x in self.layers if isinstance(x.segmentation, Painted)}
+            )
+        return self._threads
+
+    def _forget_threads(self) -> None:
+        self._threads = None
+
+    @contextmanager
+    def peeking_at(self, frame: int) -> Iterator[None]:
+        """Nobody is told."""
+        current, self.frame = self.frame, frame
+        try:
+            yield
+        finally:
+            self.frame = current
+
+    def snapshot(self) -> "ViewState":
+        """A copy that another thread can use while the user goes on."""
+        twin = ViewState()
+        for name in vars(twin):
+            if not isinstance(value := getattr(self, name), SignalInstance | Annotation) and not name.startswith("__"):
+                setattr(twin, name, copy.copy(value))
+        twin.error_view, twin.layers = (
+            None,
+            [dataclasses.replace(layer, look=copy.deepcopy(layer.look)) for layer in self.layers],
+        )
+        if self.annotation and self.video and (own := twin.layer(("own", self.annotator))):
+            twin.annotation = self.annotation.copy()
+            own.segmentation = Painted(twin.annotation, self.video.frames, self.annotator)
+        return twin
+
+    def update_layers(
+        self, video: OpenVideo, others: dict[str, Segmentation], changes: Mapping[str, Changes] | None
+    ) -> None:
+        """Results or colleagues' work were read again. With `changes`, only those annotators' items differ."""
+        if list(video.frames) != self.frames:
+            self.show(video, self.annotator, self.annotation, others)
+            return
+        self.video, self.layers = video, self._make_layers(video, others)
+        if changes is None:
+            self.layers_changed.emit()
+        for name, items in (changes or {}).items():
+            self.colleague_changed.emit(name, items)
+        self.look_changed.emit()
 
     def forget_looks(self) -> None:
         self._looks.clear()
@@ -138,6 +261,7 @@ class ViewState(QObject):
         same_video = bool(video and self.video and video.name == self.video.name)
         if not (same_video and annotator == self.annotator):
             self.hidden, self.region, self.suggestions = set(), None, Suggestions()
+            self.isolated, self.tube, self.explanation, self.course = {}, None, None, None
         self.video, self.annotator, self.annotation = video, annotator, annotation
         self.frames = list(video.frames) if video else []
         if not same_video or self.frame not in self.frames:

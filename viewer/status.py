@@ -108,7 +108,7 @@ class StatusBar(QStatusBar):
         parts = [f"{self._canvas.viewport.zoom:.0%}"] if state.video else []
         if pixel and state.video and self._canvas.contains(pixel):
             parts.append(f"x {pixel[0]}  y {pixel[1]}")
-            for layer in filter(state.is_visible, state.layers):
+            for layer in filter(state.is_shown, state.layers):
                 labels = self._canvas.feed.labels(layer)
                 if labels and layer.segmentation and (value := labels.value_at(pixel[1], pixel[0])) != BACKGROUND:
                     name = _RESERVED.get(value) or layer.segmentation.region(value).name

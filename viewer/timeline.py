@@ -51,7 +51,7 @@ class Timeline(QAbstractScrollArea):
         state.video_changed.connect(self._video_changed)
         state.frame_changed.connect(self._frame_changed)
         state.labels_changed.connect(self._redraw.ask)
-        for signal in (state.look_changed, state.selection_changed):
+        for signal in (state.look_changed, state.selection_changed, state.insight_changed):
             signal.connect(self._redraw.ask)
 
     def sizeHint(self) -> QSize:
@@ -163,7 +163,11 @@ class Timeline(QAbstractScrollArea):
             )
 
     def _draw_track(self, painter: QPainter, track: Track, top: int) -> None:
-        selected = track.region is not None and track.region == self._state.region
+        selected = (
+            track.tube == self._state.tube
+            if track.tube
+            else track.region is not None and track.region == self._state.region
+        )
         if selected:
             painter.fillRect(0, top, self.viewport().width(), _ROW, QColor(LINE))
         painter.fillRect(_MARGIN, top + 5, 7, 7, QColor(track.colour))
@@ -179,7 +183,14 @@ class Timeline(QAbstractScrollArea):
             pixels[np.flatnonzero(np.diff(positions))] = 0  # a gap between frames
         bar = QRect(_NAMES, top + 3, self._width, _ROW - 6)
         painter.fillRect(bar, QColor(PANEL))
-        painter.drawImage(bar, QImage(pixels.data, len(pixels), 1, QImage.Format.Format_ARGB32))
+        block = np.tile(pixels, (bar.height(), 1))
+        if track.heights is not None:
+            values = np.array(
+                [track.heights.get(frame) or 0 if frame in track.heights else 1 for frame in self._state.frames]
+            )
+            lowest = np.minimum.reduceat(values[self._first : self._first + self._shown], positions)
+            block[np.arange(bar.height())[::-1, None] > lowest * (bar.height() - 1)] &= 0x30FFFFFF
+        painter.drawImage(bar, QImage(block.data, bar.width(), bar.height(), QImage.Format.Format_ARGB32))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         state = self._state
@@ -212,6 +223,8 @@ class Timeline(QAbstractScrollArea):
         track = self._track_at(event.position().y())
         if track and track.region is not None:
             self._state.select_region(track.region)
+        if track and track.tube:
+            self._state.select_tube(track.tube)
         if event.position().x() >= _NAMES:
             selecting = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
             self._anchor = self._state.frames[self._position_at(event.position().x())] if selecting else None
@@ -241,6 +254,7 @@ class Timeline(QAbstractScrollArea):
 def _thumbnail_loader(source: PictureSource) -> Prefetcher[int, QImage]:
     def load(frame: int) -> Iterator[tuple[int, QImage]]:
         picture = source.read(frame)
+        source.close()  # the next one is a seek away, and an idle decoder holds many frames
         step = max(1, len(picture) // (4 * _THUMBNAIL))
         image = to_image(np.ascontiguousarray(picture[::step, ::step]))
         yield frame, image.scaledToHeight(2 * _THUMBNAIL, Qt.TransformationMode.SmoothTransformation)

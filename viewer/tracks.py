@@ -11,9 +11,10 @@ from ..core.assist.review import doubts
 from ..core.labels.annotation import Annotation
 from ..core.labels.regions import Region
 from ..core.labels.tubes import Tube
-from .colours import argb
+from ..core.metrics.report import Course
+from .colours import MEASURE_COLOURS, argb, palette
 from .decorations import tube_caption, tube_colour
-from .state import Layer, ViewState
+from .state import Layer, LayerKey, ViewState
 from .theme import GOOD, MUTED, WARNING
 
 UNREVIEWED, DOUBT = "#c084fc", "#ff5c5c"
@@ -29,6 +30,9 @@ class Track(NamedTuple):
     """0xAARRGGBB for each position. Where frames share a pixel, the most opaque wins."""
     region: int | None = None
     tip: str = ""
+    heights: dict[int, float | None] | None = None
+    """By frame, from 0 to 1: the row is then a bar chart."""
+    tube: tuple[LayerKey, int] | None = None
 
 
 def _faded(colour: str, alpha: int) -> int:
@@ -82,9 +86,42 @@ def _layer_colours(state: ViewState, layer: Layer) -> Ids:
     return _marked(state, [(layer.segmentation.frames if layer.segmentation else (), _faded(MUTED, 170))])
 
 
+def _cover_colours(state: ViewState, covers: dict[int, int]) -> Ids:
+    frames, ids = list(covers), np.fromiter(covers.values(), np.uint32)
+    colours = _marked(state, [])
+    colours[np.searchsorted(state.frames, frames).clip(max=len(colours) - 1)] = np.maximum(palette({})(ids), _ABSENT)
+    return colours
+
+
+def _course_tracks(state: ViewState, course: Course) -> list[Track]:
+    rows = [
+        Track(
+            f"{name} F",
+            colour,
+            partial(_marked, state, [(scores, argb(colour))]),
+            tip="On each scored frame",
+            heights=scores,
+        )
+        for name, colour, scores in (
+            ("BPR", MEASURE_COLOURS["boundary"], course.boundary),
+            ("VPR", MEASURE_COLOURS["volume"], course.volume),
+        )
+    ]
+    if (layer := state.annotator_layer(course.annotator)) and layer.segmentation:
+        tip = f"The colour of the result id that covers this region of {course.annotator}. A change is a switch."
+        for region, covers in course.covers.items():
+            title = f"{layer.segmentation.region(region).name if region else 'Background'} ←"
+            rows.append(
+                Track(title, layer.segmentation.region(region).colour, partial(_cover_colours, state, covers), tip=tip)
+            )
+    return rows
+
+
 def tracks(state: ViewState) -> list[Track]:
-    rows = []
-    if annotation := state.annotation:
+    """Inspecting puts the scores first, and leaves out an annotator who has not begun."""
+    inspecting = state.mode == "inspect"
+    rows = _course_tracks(state, state.course) if state.course and inspecting else []
+    if (annotation := state.annotation) and (annotation.entries or not inspecting):
         tip = "Green: finished. Amber: partial, a region is missing. Violet: has masks that nobody has reviewed."
         rows.append(Track("Labelled frames", GOOD, partial(_frame_colours, state, annotation), tip=tip))
         if annotation.frame_states().unreviewed:
@@ -100,7 +137,13 @@ def tracks(state: ViewState) -> list[Track]:
             rows.append(Track(layer.name, MUTED, partial(_layer_colours, state, layer), tip="Finished frames"))
         tubes = [tube for tube in layer.tubes if tube.id >= 0][:_MOST_TUBES]
         rows += [
-            Track(tube_caption(tube), tube_colour(tube), partial(_tube_colours, state, tube), tip=layer.name)
+            Track(
+                tube_caption(tube),
+                tube_colour(tube),
+                partial(_tube_colours, state, tube),
+                tip=layer.name,
+                tube=(layer.key, tube.id),
+            )
             for tube in tubes
         ]
     return rows

@@ -32,7 +32,9 @@ class EditMenu:
     def _cancel(self) -> None:
         if not self._toolbox.tool.cancel():
             self._window.banner.dismiss()
+            self._state.isolated = {}
             self._state.select_range(None)
+            self._state.select_tube(None)
 
     def _copy_forward(self, *, selected_only: bool) -> None:
         """To the next frame that has a picture, since there is nothing to correct the copy by elsewhere."""

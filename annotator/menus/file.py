@@ -86,7 +86,7 @@ class FileMenu:
     def _export(self) -> None:
         from ..export_dialog import ExportDialog
 
-        ExportDialog(self._window, self._session).open()
+        ExportDialog(self._window, self._session, lambda: self._window.findings.list("checks")).open()
 
     def fill_recent(self, menu: QMenu) -> None:
         menu.clear()

@@ -2,12 +2,10 @@
 
 from functools import partial
 
-import msgspec
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QMouseEvent
 
 from ...core.labels import edits
-from ...core.labels.annotation import Annotation, Entry, Key
 from ...core.labels.runs import BACKGROUND, MAX_ID
 from ...core.processes import run_in_process
 from ...viewer.canvas import Pixel
@@ -24,14 +22,9 @@ class Adopt(Tool):
             value = labels.value_at(pixel[1], pixel[0]) if labels else BACKGROUND
             if layer.segmentation and layer.segmentation.has_regions and BACKGROUND < value <= MAX_ID:
                 work = partial(edits.adopted_entries, layer.segmentation, value, layer.level)
-                keep = partial(self._keep, state.annotation, layer.segmentation.region(value).category)
+                keep = partial(
+                    self.session.add_region, "Adopt", state.annotation, layer.segmentation.region(value).category
+                )
                 self.session.jobs.start("Adopting", partial(run_in_process, work), keep)
                 return
         state.hint.emit("No result that is shown has a region here.")
-
-    def _keep(self, annotation: Annotation | None, category: str, entries: dict[int, Entry]) -> None:
-        if annotation is not None and annotation is self.state.annotation:
-            region = msgspec.structs.replace(edits.fresh_region(annotation), category=category)
-            masks = {Key("mask", frame, region.id): entry for frame, entry in entries.items()}
-            if self.session.edit(lambda _: edits.Edit("Adopt", {**edits.add_region(region).changes, **masks})):
-                self.state.select_region(region.id)

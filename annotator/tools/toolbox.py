@@ -5,12 +5,15 @@ from typing import NamedTuple
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QCursor
 
+from ...core.labels.comments import Thread
 from ...viewer.canvas import Canvas, CanvasTool
 from ..session import Session
 from .adopt import Adopt
 from .base import Tool, ToolSettings
+from .boxes import BoxTool
 from .brush import Brush, Eraser, IgnoreBrush
 from .clicks import Fill, Picker, pick_region
+from .comments import CommentTool, ThreadDialog
 from .outlines import Lasso, Polygon
 from .proposals import ClickToSegment, Scribble
 from .superpixels import SuperpixelBrush
@@ -44,6 +47,10 @@ TOOLS = {
         Scribble, "Scribble to segment", "Scribble on the object, and with the right button around it. Enter keeps it."
     ),
     "adopt": ToolEntry(Adopt, "Adopt", "Click a region of a result to take it, over the whole video, as a new region."),
+    "box": ToolEntry(
+        BoxTool, "Tube box", "Drag a key box of the selected tube, or move its edges. The right button removes it."
+    ),
+    "comment": ToolEntry(CommentTool, "Comment", "Click a place to pin a comment, or a pin to answer."),
 }
 """By the name of the tool's icon and key."""
 
@@ -53,20 +60,27 @@ class Toolbox(QObject):
 
     def __init__(self, session: Session, canvas: Canvas) -> None:
         super().__init__()
-        self._state, self._canvas = session.state, canvas
+        self._session, self._state, self._canvas = session, session.state, canvas
         self.settings = ToolSettings(session.preferences.brush_size)
         self.tools = {name: entry.make(session, canvas, self.settings) for name, entry in TOOLS.items()}
         self.name = "brush"
         self._looking = CanvasTool()
         self._state.look_changed.connect(self._hand_over)
         self._state.video_changed.connect(lambda: self.tool.cancel())
-        canvas.clicked.connect(lambda pixel: pick_region(self._state, pixel))
+        canvas.clicked.connect(self._clicked)
         canvas.view_changed.connect(self._follow_cursor)
         self._hand_over()
 
     @property
     def tool(self) -> Tool:
         return self.tools[self.name]
+
+    def _clicked(self, pixel: tuple[int, int]) -> None:
+        pick_region(self._state, pixel)
+        self._state.select_tube_at(pixel)
+
+    def open_thread(self, thread: Thread) -> None:
+        ThreadDialog(self._canvas.window(), self._session, thread).open()
 
     def choose(self, name: str) -> None:
         if name != self.name:

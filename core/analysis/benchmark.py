@@ -13,6 +13,7 @@ from ..labels.subsets import UnsetAttributes
 from ..progress import Progress, no_progress
 from ..project.project import unique_name
 from ..project.sources import result_name
+from .cache import forget_old_scores
 from .evaluate import Evaluation, NothingToScore, agreement, check_metrics, default_metrics, evaluate
 from .pairing import PairOptions
 from .summary import Json, to_json
@@ -37,6 +38,7 @@ class Benchmark:
 
     def __post_init__(self) -> None:
         self.metrics = check_metrics(self.metrics or default_metrics(self.truth, self.results))
+        forget_old_scores()
         self.names: list[str] = []
         names = [
             result_name(result, self.truth.clips if result.single and not self.truth.single else ())

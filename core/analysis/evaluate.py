@@ -5,8 +5,7 @@ from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
-
-import msgspec
+from typing import Any, Generic, TypeVar
 
 from ..errors import InputError, counted, listing
 from ..formats.dataset import SOLE_ANNOTATOR, Clip, Dataset
@@ -16,11 +15,14 @@ from ..labels.segmentation import Segmentation
 from ..labels.subsets import UnsetAttributes
 from ..labels.tubes import Tube, place_tubes, spanned_tubes
 from ..progress import Progress, no_progress
-from .cache import forget_old_scores, remembered
+from .cache import remembered
 from .executors import run_all
 from .pairing import PairOptions, align, annotated_frames, choose_truths, of_one_size, pair_videos, timeline_of
 from .scores import VideoScores
 from .summary import METRICS
+
+T = TypeVar("T")
+Analysis = Callable[[str, Segmentation, Mapping[str, Segmentation]], list[T]]
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,13 @@ class _Task:
     metrics: tuple[str, ...]
     options: PairOptions
     cache: bool
+
+
+@dataclass(frozen=True)
+class _Done(Generic[T]):
+    items: list[T]
+    left_out: LeftOut
+    scored: bool
 
 
 class NothingToScore(InputError):
@@ -129,41 +138,41 @@ def _score_boxes(
     scores.iou["box-iou"] = {name: tube_iou(found, tubes, frames) for name, (tubes, frames) in true_tubes.items()}
 
 
-def _score(task: _Task) -> list[VideoScores]:
+def _score(task: _Task) -> _Done[VideoScores]:
     truths, result, left_out = _prepare(task)
     scores = VideoScores(task.truth.name)
     if truths and result and task.metrics != ("box-iou",):
         scores = _tally(task.truth.name, result, truths, task)
     if "box-iou" in task.metrics:
         _score_boxes(task, truths, result, scores)
-    return [msgspec.structs.replace(scores, left_out=left_out)]
+    return _Done([scores] if scores.frames else [], left_out, bool(scores.frames))
 
 
-def _score_annotators(task: _Task) -> list[VideoScores]:
+def _score_annotators(task: _Task) -> _Done[VideoScores]:
     found = task.truth.as_truth()
     truths = choose_truths(task.truth.name, found, task.options)
-    items = [VideoScores(task.truth.name, left_out=LeftOut.of(found.values()))]
+    items = []
     for name, truth in (of_one_size(truths) if truths else {}).items():
         others = {other: truths[other] for other in truths if other != name}
         if shared := truth.frames.keys() & annotated_frames(others).keys():
             others = {other: each for other, each in others.items() if shared & each.frames.keys()}
             items.append(_tally(f"{task.truth.name}/{name}", truth, others, task))
-    return items
+    return _Done(items, LeftOut.of(found.values()), bool(items))
 
 
-def _attempt(work: Callable[[_Task], list[VideoScores]], task: _Task) -> list[VideoScores] | InputError:
+def _attempt(work: Callable[[_Task], _Done[T]], task: _Task) -> _Done[T] | InputError:
     try:
         return work(task)
     except InputError as error:
         return error
 
 
-def _check(task: _Task) -> list[VideoScores]:
+def _check(task: _Task) -> _Done[Any]:
     if task.result is task.truth:  # agreement
         choose_truths(task.truth.name, task.truth.as_truth(), task.options)
     else:
         _prepare(task)
-    return []
+    return _Done([], LeftOut(), False)
 
 
 def _joined(errors: list[InputError], origin: object) -> InputError:
@@ -178,15 +187,14 @@ def _joined(errors: list[InputError], origin: object) -> InputError:
 
 
 def _run(
-    work: Callable[[_Task], list[VideoScores]],
+    work: Callable[[_Task], _Done[T]],
     tasks: list[_Task],
     origin: object,
     executor: Executor | None,
     progress: Progress,
-) -> tuple[list[VideoScores], list[str]]:
+) -> tuple[list[T], list[str]]:
     """After the first bad video the others are only checked, so that the error comes soon and lists everything."""
-    forget_old_scores()
-    outcomes: dict[int, list[VideoScores] | InputError] = {}
+    outcomes: dict[int, _Done[T] | InputError] = {}
     order = sorted(range(len(tasks)), key=lambda index: tasks[index].result is not None)
     progress(0, len(tasks))
     with closing(run_all(partial(_attempt, work), [tasks[index] for index in order], executor)) as finished:
@@ -198,13 +206,13 @@ def _run(
     ordered = [outcomes[n] if n in outcomes else _attempt(_check, task) for n, task in enumerate(tasks)]
     if errors := [outcome for outcome in ordered if isinstance(outcome, InputError)]:
         raise _joined(errors, origin)
-    per_video = [outcome for outcome in ordered if isinstance(outcome, list)]
-    left_out = LeftOut(*map(sum, zip(*(items[0].left_out for items in per_video), strict=True)))
-    skipped = [items[0].name for items in per_video if not any(item.frames for item in items)]
+    per_video = [outcome for outcome in ordered if isinstance(outcome, _Done)]
+    left_out = LeftOut(*map(sum, zip(*(each.left_out for each in per_video), strict=True)))
+    skipped = [task.truth.name for task, each in zip(tasks, per_video, strict=True) if not each.scored]
     remarks = left_out.remarks()
     if skipped:
         remarks.append(f"Left out {counted(len(skipped), 'video')} with nothing to score: {listing(skipped)}.")
-    return [item for items in per_video for item in items if item.frames], remarks
+    return [item for each in per_video for item in each.items], remarks
 
 
 def evaluate(
@@ -250,3 +258,25 @@ def agreement(
     if not scores:
         raise NothingToScore(" ".join([f"{truth.path}: no frame was finished by two annotators.", *remarks]))
     return Evaluation("Human", metrics, scores, remarks)
+
+
+def _analyse(analysis: Analysis[T], task: _Task) -> _Done[T]:
+    truths, result, left_out = _prepare(task)
+    return _Done(analysis(task.truth.name, result, truths) if truths and result else [], left_out, bool(truths))
+
+
+def for_each_video(
+    analysis: Analysis[T],
+    truth: Dataset,
+    result: Dataset,
+    options: PairOptions,
+    split: str | None,
+    videos: list[str] | None,
+    executor: Executor | None,
+    progress: Progress,
+) -> tuple[list[T], list[str]]:
+    """Pairs videos and frames as `evaluate` does, for another analysis of each video's name, result and truths."""
+    pairs, remarks = pair_videos(truth, result, split, videos)
+    tasks = [_Task(clip, answer, ("vpr",), options, cache=False) for clip, answer in pairs]
+    items, more = _run(partial(_analyse, analysis), tasks, result.path, executor, progress)
+    return items, remarks + more

@@ -8,7 +8,7 @@ from functools import partial
 from ..errors import InputError, listing
 from ..formats.dataset import Clip, Dataset
 from ..frames import Frames, number_frames, pair_frames
-from ..labels.segmentation import Segmentation
+from ..labels.segmentation import Segmentation, independent, numbers_in
 from ..labels.subsets import restrict
 from ..labels.views import OneLevel, Renumbered, Sized
 from ..video.folder import picture_files
@@ -40,7 +40,11 @@ def pair_videos(
     for dataset in (truth, result):
         if dataset.format == "video":
             raise InputError(f"{dataset.path}: holds pictures, not labels")
-    results = {name: clip for name, clip in result.clips.items() if clip.result or clip.annotations or clip.tubes}
+    results = {
+        name if name in truth.clips else truth.aliases.get(name, name): clip
+        for name, clip in result.clips.items()
+        if clip.result or clip.annotations or clip.tubes
+    }
     chosen, remarks = truth.select(split, videos), []
     if not results.keys() & truth.clips.keys() and len(results) == 1:
         only = next(iter(results.values()))
@@ -63,7 +67,7 @@ def pair_videos(
 
 def choose_truths(video: str, truths: Mapping[str, Segmentation], options: PairOptions) -> dict[str, Segmentation]:
     """Those that have finished frames and belong to the subset."""
-    wanted = options.annotators or truths
+    wanted = options.annotators or independent(truths)
     chosen = {name: truth for name, truth in truths.items() if name in wanted and truth.frames}
     return restrict(video, chosen, options.subset) if options.subset and chosen else chosen
 
@@ -77,7 +81,7 @@ def align(result: Segmentation, truths: Mapping[str, Segmentation], options: Pai
     frames = annotated_frames(truths)
     timeline = next(iter(truths.values())).timeline
     reference = dict(sorted({**timeline, **frames}.items()))
-    numbers = pair_frames(reference, result.frames, result.origin(), options.frame_offset)
+    numbers = numbers_in(reference, result, options.frame_offset)
     if missing := [frames[frame] for frame in sorted(frames.keys() - numbers.values())]:
         off_by_one = options.frame_offset is None and min(numbers.values(), default=-1) == min(frames) + 1
         hint = "; if its numbers start one higher, pass --frame-offset -1" if off_by_one else ""

@@ -12,6 +12,7 @@ from ..labels.views import OneLevel
 from ..project.sources import read_source
 from . import evaluate as scoring
 from .benchmark import Benchmark
+from .failures import list_failures
 from .pairing import PairOptions
 from .summary import Json, to_json
 
@@ -56,3 +57,9 @@ def read_labels(
     chosen = OneLevel(found[annotator or next(iter(found))], level - 1)
     maps = {name: chosen.labels(frame).to_array(np.int64) for frame, name in chosen.frames.items()}
     return {name: np.where(dense >= NO_ANSWER, dense - 2**32, dense) for name, dense in maps.items()}
+
+
+def failures(truth: Path | str, result: Path | str, *, videos: list[str] | None = None) -> list[Json]:
+    """What `tubelab failures --json` writes."""
+    found, _ = list_failures(read_source(Path(truth)), read_source(Path(result)), videos=videos)
+    return [failure.to_json() for failure in found]

@@ -17,6 +17,7 @@ from .benchmark import SUBTASKS, Benchmark, figures_of
 from .bootstrap import CONFIDENCE, SAMPLES, differences
 from .curve_files import write_curve_files
 from .evaluate import Evaluation
+from .gallery import Exhibit, worst_failures
 from .plots import draw_plots
 from .summary import Json
 from .tables import Table, summary_table, video_table
@@ -32,6 +33,7 @@ class _Section:
     text: str = ""
     table: Table | None = None
     plots: dict[str, str] = field(default_factory=dict)
+    exhibits: Sequence[Exhibit] = ()
 
 
 def _subtasks(benchmark: Benchmark) -> _Section:
@@ -78,10 +80,14 @@ def write_report(
         sections.append(_differences(evaluations))
     if {"bpr", "vpr"} & set(benchmark.metrics) and not benchmark.options.subset:
         sections.append(_subtasks(benchmark))
+    for place, evaluation in enumerate(evaluations if "vpr" in benchmark.metrics else []):
+        if exhibits := worst_failures(benchmark, place):
+            text = "The true regions are on the left and the result's on the right. The cost is in that video's VPR F."
+            sections.append(_Section("failures", f"Worst failures of {evaluation.name}", text, exhibits=exhibits))
     text = "Where a result has levels, each video is shown at its own best. A dash is a ratio of 0 to 0."
     sections.append(_Section("videos", "Videos", text, video_table(ours, benchmark.metrics)))
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    environment.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()
+    environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
     page = environment.from_string(
         files("tubelab.resources").joinpath("report.html").read_text(encoding="utf-8")
     ).render(

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import msgspec
 
-from ..labels.painted import LeftOut
 from ..metrics.counts import Counts
 from ..metrics.length import LengthCounts
 from ..metrics.records import FbmsScore, ObjectIou, ObjectJF
@@ -22,7 +21,6 @@ class VideoScores(msgspec.Struct):
 
     name: str
     frames: int = 0
-    left_out: LeftOut = msgspec.field(default_factory=LeftOut)
     levels: list[float] = []
     bpr: list[Counts] = []
     vpr: list[Counts] = []

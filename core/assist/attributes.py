@@ -18,8 +18,9 @@ _PIXELS = 640 * 360
 _BURSTS, _BURST = 6, 9
 _STEP = 4
 # In thousandths of the picture's diagonal per frame.
-_STILL_CAMERA, _MOVING_REGION, _BENDING = 0.15, 0.45, 0.35
-_BENDING_SHARE = 0.2
+_STILL_CAMERA, _MOVING_REGION, _BENDING = 0.15, 0.45, 0.6
+_FASTEST_JITTER = 3.0
+_BENDING_SHARE = 0.07
 """Of a region's own speed, since the flow's errors grow with it."""
 _STEADY = 0.55
 """A camera that ends up this share of its path's length from where it began is going somewhere."""
@@ -101,7 +102,7 @@ def suggest_attributes(annotation: Annotation, source: PictureSource, progress: 
     bursts, measured = measure_motion(annotation, source, progress)
     camera: Camera | None = None
     if bursts:
-        moving = [steadiness for speed, steadiness in bursts if speed > _STILL_CAMERA]
+        moving = [1 if speed > _FASTEST_JITTER else steadiness for speed, steadiness in bursts if speed > _STILL_CAMERA]
         camera = "static" if 3 * len(moving) <= len(bursts) else "moving" if np.median(moving) > _STEADY else "jitter"
     regions = {}
     for region, rows in measured.items():

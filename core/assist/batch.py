@@ -8,11 +8,10 @@ from ..errors import InputError, listing
 from ..formats.dataset import Clip, Dataset
 from ..formats.export import Exported, ExportOptions, check_target, export
 from ..formats.table import read_dataset, read_videos
-from ..frames import pair_with_pictures
 from ..labels import edits
 from ..labels.annotation import Annotation, Entry, Key
 from ..labels.painted import Painted
-from ..labels.segmentation import Segmentation
+from ..labels.segmentation import Segmentation, numbers_in
 from ..labels.views import Renumbered, Sized
 from ..progress import Progress, no_progress
 from ..video.open import open_video
@@ -25,7 +24,7 @@ from .tracking import Tracker
 
 def _key_frames(source: PictureSource, masks: Segmentation, frame_offset: int | None) -> Annotation:
     """A given frame is whole: a region that it lacks is absent there."""
-    numbers = pair_with_pictures(source.frames, masks.frames, masks.origin(), frame_offset)
+    numbers = numbers_in(source.frames, masks, frame_offset, pictures=True)
     if strays := [masks.frames[old] for old, new in numbers.items() if new not in source.frames]:
         raise InputError(f"{masks.origin()}: {source.path.name} has no frame {listing(strays)}; see --frame-offset")
     given = Renumbered(Sized(masks, source.shape, resize=False, against=str(source.path)), numbers, source.frames)

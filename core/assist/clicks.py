@@ -21,7 +21,7 @@ from ..video.source import PictureSource
 from .sam_tracker import full_logits, mask_in_window
 from .windows import around
 
-VIEW_SHAPE, CLOSE_SHAPE = (672, 672), (672, 672)
+VIEW_SHAPE, CLOSE_SHAPE = (672, 672), (448, 448)
 _VIEWS_KEPT = 12
 
 
@@ -60,12 +60,20 @@ class Clicker:
             if (frame, view) not in self._views:
                 self._views[frame, view] = self._encoder.submit(
                     lambda f=frame: self._sam.encode(self._picture(f), view, VIEW_SHAPE)
-                )  # type: ignore[misc]
+                )
             self._views.move_to_end((frame, view))
         while len(self._views) > _VIEWS_KEPT:
             self._views.popitem(last=False)
 
-    def _answer(self, frame: int, features: Features, prompts: Sequence[Prompt], earlier: Array | None) -> Mask:
+    def _answer(
+        self,
+        frame: int,
+        features: Features,
+        prompts: Sequence[Prompt],
+        earlier: Array | None,
+        *,
+        like_earlier: bool = False,
+    ) -> Mask:
         window = features.window
         hint = (
             None
@@ -75,6 +83,9 @@ class Clicker:
         ordered = sorted(prompts, key=lambda prompt: prompt[2] not in (BOX_START, BOX_END))
         answers = self._sam.prompt(features, ordered, hint)
 
+        def likeness(inside: Array) -> float:
+            return 0.0 if hint is None else float((inside & (hint > 0)).sum() / max(1, (inside | (hint > 0)).sum()))
+
         def merit(n: int) -> tuple[int, float]:
             logits = answers[n].logits
             scale = np.array(logits.shape) / window.shape
@@ -83,7 +94,9 @@ class Clicker:
                 for x, y, kind in prompts
                 if kind <= POSITIVE
             ]
-            return sum((value > 0) == (kind == POSITIVE) for value, kind in places), answers[n].quality
+            return sum((value > 0) == (kind == POSITIVE) for value, kind in places), answers[n].quality + (
+                likeness(logits > 0) if like_earlier else 0
+            )
 
         best = answers[max(range(1, 4) if len(prompts) == 1 else range(4), key=merit)]
         logits = np.full(self._source.shape, -16, np.float32)
@@ -118,4 +131,4 @@ class Clicker:
             or not _contains(self._close[1].window, mask, prompts)
         ):
             self._close = frame, self._sam.encode(self._picture(frame), window, CLOSE_SHAPE)
-        return self._answer(frame, self._close[1], prompts, self._earlier(frame, prompts))
+        return self._answer(frame, self._close[1], prompts, self._earlier(frame, prompts), like_earlier=True)

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from ..arrays import Shape
 from ..errors import InputError, listing
-from ..labels.annotation import Annotation
+from ..labels.annotation import Annotation, Entry
 from ..labels.regions import Suggestions
+from ..labels.tubes import Tube
 from ..models.prepare import NoWeights
 from ..progress import Progress, no_progress
 from ..video.source import PictureSource
@@ -50,3 +51,10 @@ def run_suggestions(annotation: Annotation, source: PictureSource, progress: Pro
     from .attributes import suggest_attributes
 
     return suggest_attributes(annotation, source, progress)
+
+
+def run_tube(source: PictureSource, tube: Tube, weights: Path | None, progress: Progress) -> dict[int, Entry]:
+    from ..models.sam import Sam
+    from .from_boxes import track_tube
+
+    return track_tube(Sam(weights, progress), source, tube, range(min(tube.boxes), max(tube.boxes) + 1), progress)

@@ -65,7 +65,7 @@ def _edges(picture: Picture, band: Array) -> tuple[Array, Array, Array, Array, A
             numbers[y, x] = count
             for dy, dx in ((0, -1), (-1, -1), (-1, 0), (-1, 1)):
                 if y + dy >= 0 and 0 <= x + dx < width and band[y + dy, x + dx]:
-                    change = 0
+                    change = np.int32(0)
                     for channel in range(3):
                         change += (np.int32(picture[y, x, channel]) - np.int32(picture[y + dy, x + dx, channel])) ** 2
                     tails[edge], heads[edge], changes[edge] = count, numbers[y + dy, x + dx], change

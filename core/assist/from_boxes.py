@@ -44,7 +44,7 @@ def segment_box(sam: Sam, picture: Picture, box: Box) -> tuple[Mask, float]:
 def track_tube(
     sam: Sam, source: PictureSource, tube: Tube, frames: range, progress: Progress = no_progress
 ) -> dict[int, Entry]:
-    """Propagated entries over `frames`, from the best of a few boxes spread over the tube. Larger ones are preferred."""
+    """Propagated entries over `frames`, from the best of a few boxes spread over the tube. Larger ones count more."""
     seen = [frame for frame in sorted(tube.boxes.keys() - tube.interpolated) if frame in source.frames]
     tried = {
         frame: segment_box(sam, source.read(frame), tube.boxes[frame])

@@ -13,7 +13,7 @@ _SCRIBBLE_PIXELS = 300 * 300
 def grabcut(picture: Picture, seeds: Array, most_pixels: int, rounds: int) -> Array:
     """`seeds` holds OpenCV's four `GC_` values. Returns where the foreground is, from 0 to 1."""
     shape = shrunk_shape((seeds.shape[0], seeds.shape[1]), most_pixels)
-    small = cv2.resize(seeds, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    small: Array = cv2.resize(seeds, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     for sure in (cv2.GC_BGD, cv2.GC_FGD):  # thin scribbles must survive the shrinking
         small[resize((seeds == sure).astype(np.float32), shape) > 0.2] = sure
     if min(np.count_nonzero(small & 1), np.count_nonzero(~small & 1)) >= 10:

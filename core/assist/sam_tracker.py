@@ -84,7 +84,8 @@ class SamTracker:
         self._tracks.clear()
 
     def _encode(self, picture: Picture, windows: dict[int, Window]) -> dict[int, Features]:
-        groups, features = _group(windows), {}
+        groups = _group(windows)
+        features: dict[int, Features] = {}
         for window, regions in groups:
             side = SIDE if len(groups) == 1 or (len(groups) == 2 and len(regions) > 1) else SMALL_SIDE
             features |= dict.fromkeys(regions, self._sam.encode(picture, window, (side, side)))

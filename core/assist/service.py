@@ -64,7 +64,7 @@ class Assistance:
 
 
 def serve(connection: Connection) -> None:
-    """Answers with the serial and the result or the error. Of several waiting calls of one method, only the last runs."""
+    """Answers with the serial and the result or the error. Of a method's waiting calls, only the last runs."""
     assistance, waiting = Assistance(), deque[Call]()
     while True:
         while not waiting or connection.poll():

@@ -59,6 +59,8 @@ class Dataset:
     splits: dict[str, list[str]] = field(default_factory=dict)
     single: bool = False
     """One video, whose name is only that of the file or folder it happens to be in."""
+    aliases: dict[str, str] = field(default_factory=dict)
+    """Videos' names by the ids under which results may list them."""
 
     @classmethod
     def of(cls, format: str, path: Path, clips: Iterable[Clip], *, single: bool = False) -> "Dataset | None":

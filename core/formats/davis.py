@@ -2,11 +2,13 @@
 
 import dataclasses
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from ..files import files_in, folders_in, read_text
+from ..files import files_in, folders_in, read_text, safe_name
 from .dataset import Dataset, ReadOptions
 from .layout import child, enclosing
+from .mask_images import write_mask
 from .masks import MaskWriter, read_mask_dataset
 from .sidecar import VideoNotes
 from .writer import ExportVideo
@@ -48,3 +50,33 @@ class DavisWriter(MaskWriter):
     def finish(self) -> None:
         listing = "".join(f"{name}\n" for name in self._names)
         (self.make_folder("ImageSets", "2017") / "val.txt").write_text(listing, encoding="utf-8")
+
+
+class Davis2016Writer(MaskWriter):
+    """One foreground, as 0 and 255."""
+
+    def __init__(self, folder: Path, *, single: bool, advance: Callable[[], None]) -> None:
+        super().__init__(folder, single=single, advance=advance)
+        self._lines: list[str] = []
+
+    def add(self, video: ExportVideo) -> VideoNotes:
+        folder, ids = self.make_folder("Annotations", "480p", video.folder_name), video.region_ids()
+        if len(ids) > 1:
+            self.remark(
+                f"{video.name}: DAVIS 2016 has one foreground, so its {len(ids)} regions became one, id {ids[0]}."
+            )
+
+        def task(frame: int, name: str) -> Callable[[], None]:
+            labels = self.without_ignore(self.labels(video, frame))
+            stem = f"480p/{video.folder_name}/{name}"
+            self._lines.append(f"/JPEGImages/{stem}.jpg /Annotations/{stem}.png\n")
+            return partial(write_mask, folder / f"{name}.png", labels.with_values(255 * (labels.values > 0)), "grey")
+
+        self.in_parallel(task(frame, safe_name(name)) for frame, name in video.frames.items())
+        self.write_pictures(video, ["JPEGImages", "480p", video.folder_name], ".jpg")
+        notes = self.notes(video, folder)
+        notes.ids = {1: ids[0]} if ids else {}
+        return notes
+
+    def finish(self) -> None:
+        (self.make_folder("ImageSets", "480p") / "val.txt").write_text("".join(self._lines), encoding="utf-8")

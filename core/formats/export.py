@@ -8,13 +8,15 @@ from pathlib import Path
 
 from ..errors import InputError, blame, counted, listing
 from ..files import files_under, scratch_beside, write_json
-from ..labels.painted import LeftOut
-from ..labels.segmentation import Segmentation
+from ..labels.painted import LeftOut, Painted
+from ..labels.runs import NO_ANSWER
+from ..labels.segmentation import InMemory, Segmentation, independent
 from ..labels.subsets import restrict
+from ..labels.tubes import Tube, by_position
 from ..labels.views import OneLevel
 from ..progress import Progress, no_progress
 from . import sidecar
-from .dataset import Clip, Dataset
+from .dataset import SOLE_ANNOTATOR, Clip, Dataset
 from .table import Format, find_format
 from .writer import ExportVideo
 
@@ -44,9 +46,25 @@ def _choose(clip: Clip, options: ExportOptions) -> tuple[dict[str, Segmentation]
     """The clip's segmentations that were asked for, and whether they are an algorithm's."""
     is_result = bool(clip.result) and (options.as_result or not clip.annotations)
     chosen = {"result": clip.result()} if clip.result and is_result else clip.as_truth()
-    if options.annotators:
-        chosen = {name: chosen[name] for name in chosen if name in options.annotators}
-    return chosen, is_result or options.as_result
+    wanted = options.annotators or independent(chosen)
+    return {name: chosen[name] for name in chosen if name in wanted}, is_result or options.as_result
+
+
+def _tubes(clip: Clip, chosen: dict[str, Segmentation]) -> list[Tube]:
+    painted = [each for each in chosen.values() if isinstance(each, Painted) and each.annotation.tubes]
+    if painted:
+        return by_position(list(painted[0].annotation.tubes.values()), list(painted[0].timeline))
+    return clip.tubes() if clip.tubes else []
+
+
+def _has_overlaps(segmentation: Segmentation) -> bool:
+    if type(segmentation).masks is Segmentation.masks or len(segmentation.levels) > 1:
+        return False
+    return any(
+        segmentation.labels(frame).masks() != segmentation.masks(frame)
+        for frame in segmentation.frames
+        if NO_ANSWER not in segmentation.labels(frame).values
+    )
 
 
 def _fit(name: str, chosen: dict[str, Segmentation], format: Format, is_result: bool, level: int | None) -> None:
@@ -90,13 +108,17 @@ def export(dataset: Dataset, folder: Path, options: ExportOptions, progress: Pro
             chosen, is_result = _choose(clip, options)
             names.update(chosen)
             left_out = left_out.plus(LeftOut.of(chosen.values()))
-            chosen = {name: each for name, each in chosen.items() if each.frames}
+            tubes = _tubes(clip, chosen)
+            if format.name == "mot" and tubes:  # boxes need no finished frame
+                chosen = chosen or {SOLE_ANNOTATOR: InMemory({})}
+            else:
+                chosen = {name: each for name, each in chosen.items() if each.frames}
             if options.subset and chosen:
                 chosen = restrict(clip.name, chosen, options.subset)
             if not chosen:
                 continue
             _fit(clip.name, chosen, format, is_result, options.level)
-            video = ExportVideo(clip.name, chosen, is_result, clip.pictures, clip.tubes() if clip.tubes else [])
+            video = ExportVideo(clip.name, chosen, is_result, clip.pictures, tubes)
             frames += len(video.frames)
             notes = writer.add(video)
             if options.frames:
@@ -104,6 +126,11 @@ def export(dataset: Dataset, folder: Path, options: ExportOptions, progress: Pro
                     video, ["frames", *([] if writer.single else [video.folder_name])], ".png", every=True
                 )
             notes.frames = dict(video.frames)
+            notes.shape = video.sole.shape(next(iter(video.sole.frames))) if video.sole.frames else None
+            if tubes and format.name not in ("mot", "masks", "masks-grey", "masks-16bit", "masks-rgb"):
+                writer.remark("Tubes are left out: the formats mot and masks hold them.")
+            if not format.overlaps and any(map(_has_overlaps, chosen.values())):
+                writer.remark("Where regions overlap, only the upper one is kept; coco and masks-objects keep both.")
             notes.annotators = {name: sidecar.AnnotatorNotes.of(each.description) for name, each in chosen.items()}
             unreviewed += sum(len(ids) for each in chosen.values() for ids in each.description.unreviewed.values())
             written.videos.append(notes)

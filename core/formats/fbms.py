@@ -4,22 +4,25 @@ import copy
 import re
 from collections.abc import Iterator, Mapping
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
+from PIL import Image
 
 from ..arrays import Array, Shape
 from ..errors import MAX_FRAMES, InputError, blame, check_count
-from ..files import files_in, folders_in, read_text
+from ..files import files_in, folders_in, read_text, safe_name
 from ..frames import Frames, numbered_name
 from ..images import open_image
-from ..labels.runs import MAX_ID, NO_ANSWER, LabelMap
-from ..labels.segmentation import Segmentation
+from ..labels.runs import IGNORE, MAX_ID, NO_ANSWER, LabelMap
+from ..labels.segmentation import Description, Segmentation
 from ..video.folder import picture_files
 from .dataset import SOLE_ANNOTATOR, Clip, Dataset, FilePerFrame, ReadOptions, stamp_of
 from .mask_images import pack_colours
-from .sidecar import notes_for
+from .sidecar import VideoNotes, notes_for
+from .writer import ExportVideo, Writer
 
+_MOST_POINTS, _MOST_BYTES = 100_000_000, 4 << 30
 _TRACKS = re.compile(r"tracks\d*\.dat", re.IGNORECASE)
 
 
@@ -38,8 +41,13 @@ class FbmsTruth(FilePerFrame):
             rows = [(int(next(values)), next(values), next(values)) for _ in range(int(next(values)))]
         notes = notes_for(definition.parent)
         self.annotator, described = notes.sole() if notes else (None, None)
-        super().__init__({frame: definition.parent / Path(name).name for frame, name, _ in sorted(rows)}, described)
+        super().__init__(
+            {frame: definition.parent / PureWindowsPath(name).name for frame, name, _ in sorted(rows)}, described
+        )
         self._frames = {frame: Path(picture).stem for frame, _, picture in sorted(rows)}
+        if notes and len(notes.frames) == len(rows):
+            self.files, self._frames = dict(zip(notes.frames, self.files.values(), strict=True)), notes.frames
+            self._ids = {value: notes.ids.get(region, region) for value, region in self._ids.items()}
 
     def labels(self, frame: int, level: int = 0) -> LabelMap:
         with open_image(self.files[frame]) as image:
@@ -66,6 +74,7 @@ class Tracks(Segmentation):
         self._path = path
         self._shape: Shape | None = None
         with blame(f"{path}: not a complete tracks file", IndexError, OverflowError):
+            check_count(path.stat().st_size, _MOST_BYTES, "bytes", path)
             numbers = np.fromstring(read_text(path), sep=" ")
             length, (self._labels, self._points) = int(numbers[0]), _split_tracks(numbers)
         check_count(length, MAX_FRAMES, "frames", path)
@@ -74,7 +83,19 @@ class Tracks(Segmentation):
         self._frames = {frame: numbered_name(frame) for frame in range(length)}
         order = np.argsort(self._points[:, 2], kind="stable")
         self._labels, self._points = self._labels[order], np.floor(self._points[order] + 0.5).astype(np.int64)
-        self._starts = np.searchsorted(self._points[:, 2], np.arange(length + 1))
+        self._starts, self._first = np.searchsorted(self._points[:, 2], np.arange(length + 1)), 0
+        self._description = Description()
+        if (notes := notes_for(path)) and notes.frames:
+            self._frames, self._shape, self._first = (
+                notes.frames,
+                notes.shape,
+                next(iter(notes.frames)) - notes.first_position,
+            )
+            self._description = notes.sole()[1] or self._description
+
+    @property
+    def description(self) -> Description:
+        return self._description
 
     @property
     def frames(self) -> Frames:
@@ -88,7 +109,7 @@ class Tracks(Segmentation):
     def labels(self, frame: int, level: int = 0) -> LabelMap:
         if self._shape is None:
             raise InputError(f"{self._path}: does not give the picture's size; open or score it with its video")
-        chosen = slice(self._starts[frame], self._starts[frame + 1])
+        chosen = slice(*self._starts[frame - self._first :][:2])
         (xs, ys, _), (height, width) = self._points[chosen].T, self._shape
         if ((xs < -1) | (xs > width) | (ys < -1) | (ys > height)).any():
             raise InputError(f"{self._path}: has points outside the {width}×{height} picture on frame {frame}")
@@ -136,8 +157,9 @@ def _clip(folder: Path) -> Clip | None:
     if not definition and not tracks:
         return None
     photographs = any(path.suffix.lower() != ".pgm" and "_gt" not in path.stem for path in picture_files(home))
+    notes = notes_for(definition.parent if definition else tracks or folder)
     return Clip(
-        home.name,
+        notes.name if notes else home.name,
         home if photographs else None,
         partial(_load_truth, definition) if definition else None,
         partial(Tracks, tracks) if tracks else None,
@@ -157,3 +179,65 @@ def read(path: Path, options: ReadOptions) -> Dataset | None:
     clips = {clip.name: clip for members in by_set.values() for clip in members}
     splits = {name: [clip.name for clip in members] for name, members in by_set.items()} if sets else {}
     return Dataset("fbms", path, clips, splits) if clips else None
+
+
+class FbmsWriter(Writer):
+    def add(self, video: ExportVideo) -> VideoNotes:
+        folder, ids, positions = (
+            self.make_folder(video.folder_name, "GroundTruth"),
+            [0, *video.region_ids()],
+            video.positions,
+        )
+        index = {region: n for n, region in enumerate(ids)}
+        # Spread over the grey values, so that the regions can be seen; more of them need colours.
+        scale, suffix = (255 // max(1, len(ids) - 1), ".pgm") if len(ids) <= 256 else (1, ".ppm")
+        lines: list[object] = ["Ground truth definition file; do not change!", "", "Total number of regions:", len(ids)]
+        for n in range(len(ids)):
+            lines += [f"Scale of region {n}:", n * scale]
+        lines += ["", "Confusion penality matrix:", *(" ".join(str(int(a != b)) for b in ids) for a in ids), ""]
+        lines += ["Total number of frames in this shot:", max(positions.values()) + 1]
+        lines += ["Total number of labeled frames for this shot:", len(video.frames)]
+        for frame, name in video.frames.items():
+            values = self.without_ignore(self.labels(video, frame)).replacing(index)
+            dense = values.with_values(values.values * scale).to_array(np.uint8 if suffix == ".pgm" else ">u4")
+            file = f"{safe_name(name)}_gt{suffix}"
+            Image.fromarray(dense if suffix == ".pgm" else dense.view(np.uint8).reshape(*dense.shape, 4)[..., 1:]).save(
+                folder / file
+            )
+            lines += [
+                "Frame number:",
+                positions[frame],
+                "File name:",
+                file,
+                "Input file name:",
+                f"{safe_name(name)}.jpg",
+            ]
+        (folder / f"{video.folder_name}Def.dat").write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+        self.write_pictures(video, [video.folder_name], ".jpg")
+        notes = self.notes(video, folder)
+        notes.ids = {n: region for region, n in index.items() if n != region}
+        return notes
+
+
+class TracksWriter(Writer):
+    """A track of one point for every pixel, which is how FBMS takes a dense result."""
+
+    def add(self, video: ExportVideo) -> VideoNotes:
+        sole, positions = video.sole, video.positions
+        counts = [int(each.lengths[each.values <= MAX_ID].sum()) for each in map(sole.labels, sole.frames)]
+        check_count(sum(counts), _MOST_POINTS, "points in a tracks file", video.name)
+        length = max(positions.values()) + 1
+        path = self.make_folder(video.folder_name) / f"Tracks{length}.dat"
+        with blame(path), path.open("w", encoding="ascii") as file:
+            print(length, sum(counts), sep="\n", file=file)
+            for frame in sole.frames:
+                self.advance()
+                if IGNORE in (labels := sole.labels(frame)).values:
+                    self.remark('Tracks cannot say "ignore": those pixels have no point.')
+                for y, row in enumerate(labels.to_array().tolist()):
+                    file.writelines(
+                        f"{label} 1\n{x} {y} {positions[frame]}\n" for x, label in enumerate(row) if label <= MAX_ID
+                    )
+        notes = self.notes(video, path)
+        notes.first_position = positions[next(iter(sole.frames))]
+        return notes

@@ -1,13 +1,14 @@
 """Finding the pictures that belong to a folder of labels."""
 
-from pathlib import Path
+import os
+from pathlib import Path, PureWindowsPath
 
 from ..files import files_in, folders_in
 from ..video.folder import picture_files
 from ..video.open import VIDEO_SUFFIXES
 
 LABEL_FOLDERS = ("annotations", "annotations_unsupervised", "groundtruth", "ground-truth", "ground_truth", "masks")
-_RESULT_FOLDERS = ("ucm2", "segs")
+_RESULT_FOLDERS = ("ucm2", "segs", "instances")
 _PICTURE_FOLDERS = ("jpegimages", "images", "frames", "videos")
 _LEVELS_ABOVE = 3
 
@@ -57,3 +58,17 @@ def dataset_root(path: Path) -> Path:
     """The top of the dataset that `path` is part of, or else `path` itself."""
     inside = enclosing(path, "jpegimages", "annotations", "annotations_unsupervised", "groundtruth", "ucm2")
     return inside.parent if inside and path.is_dir() else path
+
+
+def pictures_named(folder: Path, file_name: str, *, alone: bool = False) -> Path | None:
+    """The folder that holds a picture which an annotation file names, or with `alone` the picture itself.
+
+    A name that leads out of the dataset's folder is not followed.
+    """
+    name = PureWindowsPath(file_name)
+    if name.anchor or ".." in name.parts or "\0" in file_name:
+        return None
+    tops = [folder, folder.parent] if folder.name.lower() == "annotations" else [folder]
+    places = (top.joinpath(inner, *name.parts) for top in tops for inner in ("", "frames", "images", "JPEGImages"))
+    found = next(filter(os.path.isfile, places), None)
+    return found if found is None or alone else found.parent

@@ -1,22 +1,28 @@
 """One mask image, in the many ways that people save them."""
 
+import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from ..arrays import Array, Bools
 from ..errors import InputError, blame
 from ..images import open_image
-from ..labels.runs import BACKGROUND, IGNORE, NO_ANSWER, LabelMap, distinct
+from ..labels.runs import BACKGROUND, IGNORE, LabelMap, distinct
 from .sidecar import Encoding
 
 MASK_SUFFIXES = (".png", ".bmp", ".tif", ".tiff", ".pgm", ".ppm")
-IGNORE_IN: dict[Encoding, int] = {"palette": 2**8 - 1, "16-bit": 2**16 - 1, "rgb": 2**24 - 1}
+IGNORE_IN: dict[Encoding, int] = {
+    "palette": 2**8 - 1,
+    "grey": 2**8 - 1,
+    "colours": 2**8 - 1,
+    "16-bit": 2**16 - 1,
+    "rgb": 2**24 - 1,
+}
 _GREY = 0x010101
 _SMALL_IDS = 64
-_Z_RLE = 3
 
 
 def _voc_palette() -> Array:
@@ -150,20 +156,39 @@ class MaskStyle:
         return _VOC_IDS.get(colour, colour)
 
 
-def narrowest_encoding(largest_id: int, origin: object) -> Encoding:
-    for encoding, reserved in IGNORE_IN.items():
-        if largest_id < reserved:
+def narrowest_encoding(choices: Sequence[Encoding], largest_id: int, origin: object) -> Encoding:
+    for encoding in choices:
+        if largest_id < IGNORE_IN[encoding]:
             return encoding
     raise InputError(f"{origin}: id {largest_id} does not fit a PNG; export as vsb100, which holds 32 bits")
 
 
+def _chunk(kind: bytes, data: bytes) -> bytes:
+    return len(data).to_bytes(4) + kind + data + zlib.crc32(kind + data).to_bytes(4)
+
+
 def write_mask(path: Path, labels: LabelMap, encoding: Encoding) -> None:
-    labels = labels.replacing({NO_ANSWER: BACKGROUND})
-    if encoding == "rgb":
-        image = Image.fromarray(labels.to_array(">u4").view(np.uint8).reshape(*labels.shape, 4)[..., 1:])
+    """OpenCV encodes several times faster than Pillow but knows no palette, so one is put into its grey PNG."""
+    import cv2
+
+    if encoding == "colours":
+        labels = labels.with_values(
+            pack_colours(np.vstack([VOC_PALETTE[:255], [224, 224, 192]]).astype(np.uint8))[labels.values.clip(max=255)]
+        )
+    if encoding in ("colours", "rgb"):
+        pixels = cv2.cvtColor(labels.to_array("<u4").view(np.uint8).reshape(*labels.shape, 4), cv2.COLOR_BGRA2BGR)
     else:
-        image = Image.fromarray(labels.to_array(np.uint8 if encoding == "palette" else np.uint16))
+        pixels = labels.to_array(np.uint16 if encoding == "16-bit" else np.uint8)
+    filters = cv2.IMWRITE_PNG_FILTER_NONE if pixels.itemsize == 1 and pixels.ndim == 2 else cv2.IMWRITE_PNG_FILTER_SUB
+    data = cv2.imencode(
+        ".png", pixels, [cv2.IMWRITE_PNG_FILTER, filters, cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE]
+    )[1].tobytes()
     if encoding == "palette":
-        image.putpalette(VOC_PALETTE.tobytes())
+        data = (
+            data[:8]
+            + _chunk(b"IHDR", data[16:25] + b"\x03" + data[26:29])
+            + _chunk(b"PLTE", VOC_PALETTE.tobytes())
+            + data[33:]
+        )
     with blame(path):
-        image.save(path, "PNG", compress_level=1, compress_type=_Z_RLE)
+        path.write_bytes(data)

@@ -10,14 +10,14 @@ from ..errors import InputError, size_text
 from ..files import files_in, folders_in, safe_name
 from ..frames import Frames, number_frames
 from ..labels.regions import Region
-from ..labels.runs import IGNORE, NO_ANSWER, LabelMap, Mask
+from ..labels.runs import IGNORE, LabelMap, Mask
 from ..labels.segmentation import Description, Segmentation
 from .dataset import SOLE_ANNOTATOR, Clip, Dataset, FilePerFrame, ReadOptions
 from .layout import LABEL_FOLDERS, PictureFinder, child
 from .mask_images import IGNORE_IN, MASK_SUFFIXES, MaskImage, MaskStyle, narrowest_encoding, write_mask
 from .mot import load_tubes, write_tubes
 from .sidecar import Encoding, VideoNotes, notes_for, numbered, video_name
-from .writer import ExportVideo, Writer
+from .writer import NO_IGNORE, ExportVideo, Writer
 
 TUBES_FILE = "tubes.txt"
 
@@ -31,17 +31,21 @@ class MaskFolder(FilePerFrame):
         notes = notes_for(folder)
         self.annotator, recorded = notes.sole() if notes else (None, None)
         super().__init__(numbered(mask_files(folder), notes), recorded or description)
-        self._encoding = notes.encoding if notes else None
+        self._encoding, self._ids = (notes.encoding, notes.ids) if notes else (None, {})
+        if notes and list(notes.frames) == list(self.files):
+            self._frames = notes.frames
         self._last: tuple[int, LabelMap] | None = None
 
     @cached_property
     def style(self) -> MaskStyle:
+        if self._encoding == "colours":
+            return MaskStyle(coloured=True)
         return MaskStyle(self._encoding) if self._encoding else MaskStyle.of(list(self.files.values()))
 
     def labels(self, frame: int, level: int = 0) -> LabelMap:
         last = self._last
         if last is None or last[0] != frame:
-            last = self._last = frame, self.style.read(self.files[frame])
+            last = self._last = frame, self.style.read(self.files[frame]).replacing(self._ids)
         return last[1]
 
     def is_binary(self) -> bool:
@@ -62,6 +66,8 @@ class ObjectFolders(Segmentation):
         named = zip(ids, folders, strict=True)
         regions = {n: msgspec.structs.replace(Region.plain(n), name=folder.name) for n, folder in named}
         notes = notes_for(self._folder)
+        if notes and set(notes.frames.values()) == set(self._frames.values()):
+            self._frames = notes.frames
         self.annotator, recorded = notes.sole() if notes else (None, None)
         self._description = recorded or Description({} if by_number else regions)
 
@@ -108,7 +114,7 @@ def load_masks(folder: Path, description: Description | None = None) -> Mapping[
         masks = MaskFolder(folder, description)
         return {masks.annotator or SOLE_ANNOTATOR: masks}
     parts = {each.name: MaskFolder(each) for each in _mask_folders(folder)}
-    if all(part.is_binary() for part in parts.values()):
+    if notes_for(folder) or all(part.is_binary() for part in parts.values()):
         objects = ObjectFolders(_mask_folders(folder))
         return {objects.annotator or SOLE_ANNOTATOR: objects}
     return parts
@@ -117,6 +123,8 @@ def load_masks(folder: Path, description: Description | None = None) -> Mapping[
 def _holds_objects(folder: Path) -> bool:
     """Tells the objects `1`, `2` of one video from the videos `0001`, `0002` of a dataset."""
     parts = _mask_folders(folder)
+    if parts and notes_for(folder):
+        return True
     if not parts or not all(part.name.isdecimal() and not part.name.startswith("0") for part in parts):
         return False
     masks = [MaskFolder(part) for part in parts]
@@ -162,6 +170,9 @@ class _TooNarrow(Exception):
 
 
 class MaskWriter(Writer):
+    encodings: tuple[Encoding, ...] = ("palette", "16-bit", "rgb")
+    """The first that holds the ids is used."""
+
     def add(self, video: ExportVideo) -> VideoNotes:
         folder = self.make_folder(*([] if self.single else [video.folder_name]))
         if video.tubes:
@@ -170,23 +181,57 @@ class MaskWriter(Writer):
 
     def write_masks(self, video: ExportVideo, folder: Path) -> VideoNotes:
         notes = self.notes(video, folder)
-        notes.encoding = narrowest_encoding(max(video.sole.description.regions, default=0), video.name)
+        notes.encoding = narrowest_encoding(self.encodings, max(video.sole.description.regions, default=0), video.name)
         while True:  # most videos fit a palette, and reading every frame beforehand to be sure would double the time
             try:
-                self.in_parallel(self._tasks(video.sole, folder, notes.encoding))
+                self.in_parallel(self._tasks(video, folder, notes.encoding))
                 break
             except _TooNarrow as wider:
                 notes.encoding = wider.encoding
-        if notes.encoding != "palette":
+        if notes.encoding != self.encodings[0]:
             meaning = "id = 65536 R + 256 G + B, white" if notes.encoding == "rgb" else "65535"
             self.remark(f'{video.name}: ids above 254 need {notes.encoding} PNGs ({meaning} = "ignore").')
         return notes
 
-    def _tasks(self, segmentation: Segmentation, folder: Path, encoding: Encoding) -> Iterator[Callable[[], None]]:
-        for frame, name in segmentation.frames.items():
-            labels = segmentation.labels(frame)
+    def _tasks(self, video: ExportVideo, folder: Path, encoding: Encoding) -> Iterator[Callable[[], None]]:
+        for frame, name in video.sole.frames.items():
+            labels = self.labels(video, frame)
             if (largest := int(labels.region_ids().max(initial=0))) >= IGNORE_IN[encoding]:
-                raise _TooNarrow(narrowest_encoding(largest, segmentation.origin(frame)))
-            if NO_ANSWER in labels.values:
-                self.remark('Masks cannot say "no answer": those pixels became background.')
+                raise _TooNarrow(narrowest_encoding(self.encodings, largest, video.sole.origin(frame)))
             yield partial(write_mask, folder / f"{safe_name(name)}.png", labels, encoding)
+
+
+class GreyWriter(MaskWriter):
+    encodings = ("grey", "16-bit", "rgb")
+
+
+class WideWriter(MaskWriter):
+    encodings = ("16-bit", "rgb")
+
+
+class ColourWriter(MaskWriter):
+    encodings = ("colours", "rgb")
+
+
+class ObjectWriter(Writer):
+    """A black and white mask per object and frame."""
+
+    def add(self, video: ExportVideo) -> VideoNotes:
+        return self.write_objects(video, [] if self.single else [video.folder_name])
+
+    def write_objects(self, video: ExportVideo, parts: list[str]) -> VideoNotes:
+        folders = {region: self.make_folder(*parts, str(region)) for region in video.region_ids() or [1]}
+
+        def tasks() -> Iterator[Callable[[], None]]:
+            for frame, name in video.sole.frames.items():
+                masks, nothing = self.masks(video, frame), Mask.empty(video.sole.shape(frame))
+                if IGNORE in masks:
+                    self.remark(NO_IGNORE)
+                    masks = {region: mask - masks[IGNORE] for region, mask in masks.items()}
+                for region, folder in folders.items():
+                    yield partial(
+                        write_mask, folder / f"{safe_name(name)}.png", masks.get(region, nothing).to_labels(255), "grey"
+                    )
+
+        self.in_parallel(tasks())
+        return self.notes(video, self.make_folder(*parts))

@@ -12,9 +12,10 @@ import msgspec
 
 from ..errors import MAX_FRAMES, InputError, blame, check_count
 from ..files import files_in, folders_in, read_json, read_text, write_json
-from ..labels.tubes import Box, Tube
+from ..labels.tubes import Box, Tube, spanned_tubes
 from .dataset import Clip, Dataset, ReadOptions
-from .sidecar import notes_for, video_name
+from .sidecar import VideoNotes, notes_for, video_name
+from .writer import ExportVideo, Writer
 
 SUFFIXES = (".txt", ".csv")
 MOT_CLASSES = dict(
@@ -109,15 +110,14 @@ def _details_path(path: Path) -> Path:
     return path.with_suffix(".details.json")
 
 
-def write_tubes(path: Path, tubes: Sequence[Tube]) -> None:
+def write_tubes(path: Path, tubes: Sequence[Tube], *, as_truth: bool = False) -> None:
     """Frames count from 0 by position, as `load_tubes` gives them. What the rows cannot hold goes beside them."""
     classes = {name: n for n, name in enumerate(sorted({tube.category for tube in tubes} - {""}), 1)}
-    rows = [
-        (frame + 1, max(tube.id, -1), box.left + 1, box.top + 1, box.width, box.height, score, category, -1, -1)
-        for tube in tubes
-        for score, category in [(-1 if tube.score is None else tube.score, classes.get(tube.category, -1))]
-        for frame, box in tube.boxes.items()
-    ]
+    rows = []
+    for tube in tubes:
+        score = -1 if tube.score is None else tube.score
+        rest = (1, classes.get(tube.category, 1), 1) if as_truth else (score, classes.get(tube.category, -1), -1, -1)
+        rows += [(n + 1, max(tube.id, -1), box.left + 1, box.top + 1, *box[2:], *rest) for n, box in tube.boxes.items()]
     with blame(path):
         path.write_text("".join(",".join(f"{value:.10g}" for value in row) + "\n" for row in sorted(rows)))
     tracks = [msgspec.structs.replace(tube, boxes={}) for tube in tubes if tube.id >= 0]
@@ -129,7 +129,11 @@ def _sequence(folder: Path) -> Clip | None:
     pictures = folder / "img1"
     if boxes is None:
         return None
-    return Clip(folder.name, pictures if pictures.is_dir() else None, tubes=partial(load_tubes, boxes))
+    return Clip(
+        video_name(boxes) if notes_for(boxes) else folder.name,
+        pictures if pictures.is_dir() else None,
+        tubes=partial(load_tubes, boxes),
+    )
 
 
 def _looks_like_boxes(path: Path) -> bool:
@@ -157,3 +161,24 @@ def read_results(path: Path, options: ReadOptions) -> Dataset | None:
         Clip(video_name(file) if notes_for(file) else file.stem, tubes=partial(load_tubes, file)) for file in files
     ]
     return Dataset.of("mot", path, clips, single=len(clips) == 1)
+
+
+class MotWriter(Writer):
+    """A video's tubes or, without any, the boxes around its regions."""
+
+    def add(self, video: ExportVideo) -> VideoNotes:
+        tubes = video.tubes
+        if not tubes:
+            self.remark("MOT holds boxes: the masks were replaced by the boxes around them.")
+            tubes = [
+                tube.renumbered(positions) for positions in [video.positions] for tube in spanned_tubes(video.sole)
+            ]
+        self.advance()
+        if video.is_result:
+            write_tubes(path := self.folder / f"{video.folder_name}.txt", tubes)
+            return self.notes(video, path)
+        write_tubes(path := self.make_folder(video.folder_name, "gt") / "gt.txt", tubes, as_truth=True)
+        length = 1 + max([*video.positions.values(), *(max(tube.boxes) for tube in tubes)], default=0)
+        details = f"[Sequence]\nname={video.folder_name}\nimDir=img1\nseqLength={length}\n"
+        (path.parent.parent / "seqinfo.ini").write_text(details, encoding="utf-8")
+        return self.notes(video, path)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import msgspec
 
 from ..errors import InputError
-from ..files import read_json
+from ..files import read_json, safe_name
 from ..frames import number_files
 from ..labels.regions import Camera, Region
 from ..labels.segmentation import Description
@@ -17,7 +17,7 @@ FILE_NAME = "attributes.json"
 VERSION = 1
 _LEVELS_ABOVE = 4
 
-Encoding = Literal["palette", "16-bit", "rgb"]
+Encoding = Literal["palette", "grey", "colours", "16-bit", "rgb"]
 
 
 class AnnotatorNotes(msgspec.Struct, frozen=True):
@@ -32,7 +32,9 @@ class AnnotatorNotes(msgspec.Struct, frozen=True):
         return cls(regions, described.camera, described.unreviewed, described.made_by)
 
     def description(self) -> Description:
-        return Description({region.id: region for region in self.regions}, self.camera, self.unreviewed, self.made_by)
+        return Description(
+            {region.id: region for region in self.regions}, self.camera, self.unreviewed, made_by=self.made_by
+        )
 
 
 class VideoNotes(msgspec.Struct, omit_defaults=True):
@@ -42,6 +44,13 @@ class VideoNotes(msgspec.Struct, omit_defaults=True):
     annotators: dict[str, AnnotatorNotes] = {}
     frames: dict[int, str] = {}
     encoding: Encoding | None = None
+    shape: tuple[int, int] | None = None
+    ids: dict[int, int] = {}
+    """The true id of each value that the format made us write differently."""
+    first_position: int = 0
+    """Of the first frame, in a format that counts frames from 0."""
+    prefix: str = ""
+    """Before the frames' names, in a folder that several videos share."""
     background_id: int | None = None
     """The spare id that stands for the background where 0 means "no answer"."""
 
@@ -84,6 +93,19 @@ def notes_for(location: Path) -> VideoNotes | None:
     return None
 
 
+def notes_for_part(location: Path, video: str) -> VideoNotes | None:
+    """For one of several videos in a file or a folder."""
+    return next((notes for notes in notes_within(location) if notes.name == video), None)
+
+
+def notes_within(location: Path) -> list[VideoNotes]:
+    for top in location.parents[:_LEVELS_ABOVE]:
+        if sidecar := read_sidecar(top):
+            start = location.relative_to(top).as_posix()
+            return [notes for notes in sidecar.videos if notes.location == f"{start}/{notes.name}"]
+    return []
+
+
 def video_name(location: Path) -> str:
     notes = notes_for(location)
     return notes.name if notes else location.name
@@ -91,7 +113,7 @@ def video_name(location: Path) -> str:
 
 def numbered(paths: Collection[Path], notes: VideoNotes | None) -> dict[int, Path]:
     """Files by frame number: the recorded numbers, unless files have been added since."""
-    recorded = {name: number for number, name in notes.frames.items()} if notes else {}
+    recorded = {safe_name(notes.prefix + name): number for number, name in notes.frames.items()} if notes else {}
     files = number_files(paths)
     if all(path.stem in recorded for path in paths):
         return dict(sorted((recorded[path.stem], path) for path in paths))

@@ -24,6 +24,7 @@ class Format:
     annotators: bool = False
     """Whether a file holds several."""
     levels: bool = False
+    overlaps: bool = False
     fallback_reader: str | None = None
     """A less choosy reader, for when the user names the format."""
 
@@ -42,16 +43,39 @@ class Format:
 FORMATS = {
     each.name: each
     for each in [
-        Format("vsb100", "VSB100 and BSDS", "vsb100:read", "vsb100:Vsb100Writer", ("bpr", "vpr", "length"), True, True),
-        Format("fbms", "FBMS", "fbms:read", None, ("fbms",)),
-        Format("mot", "MOT", "mot:read", None, ("box-iou",), fallback_reader="mot:read_results"),
-        Format("davis", "DAVIS", "davis:read", "davis:DavisWriter", ("jf",)),
-        Format("segtrack", "SegTrack", "segtrack:read", None, ("iou",)),
+        Format("vsb100", "VSB100", "vsb100:read", "vsb100:Vsb100Writer", ("bpr", "vpr", "length"), True, True),
+        Format("bsds", "BSDS500", "vsb100:read", "bsds:BsdsWriter", annotators=True, levels=True),
+        Format("fbms", "FBMS ground truth", "fbms:read", "fbms:FbmsWriter", ("fbms",)),
+        Format("fbms-tracks", "FBMS tracks", "fbms:read", "fbms:TracksWriter"),
+        Format("youtube-vis", "YouTube-VIS", "youtube_vis:read", "youtube_vis:YouTubeVisWriter", overlaps=True),
+        Format("coco", "COCO", "coco:read", "coco:CocoWriter", overlaps=True),
+        Format("labelme", "labelme", "labelme:read"),
+        Format("cvat", "CVAT", "cvat:read"),
+        Format("mots", "MOTS text", "mots:read_text_files", "mots:MotsWriter"),
+        Format("mots-png", "MOTS PNG", "mots:read_pictures", "mots:MotsPngWriter"),
+        Format(
+            "mot", "MOT", "mot:read", "mot:MotWriter", ("box-iou",), overlaps=True, fallback_reader="mot:read_results"
+        ),
+        Format("npy", "NumPy array", "stacks:read", "stacks:NpyWriter"),
+        Format("npz", "Compressed NumPy array", "stacks:read", "stacks:NpzWriter"),
+        Format("tiff", "TIFF stack", "stacks:read", "stacks:TiffWriter"),
+        Format("youtube-vos", "YouTube-VOS", "youtube_vos:read", "youtube_vos:YouTubeVosWriter", ("jf",)),
+        Format("davis", "DAVIS 2017", "davis:read", "davis:DavisWriter", ("jf",)),
+        Format("davis2016", "DAVIS 2016", "davis:read", "davis:Davis2016Writer"),
+        Format("segtrack", "SegTrack v2", "segtrack:read", "segtrack:SegTrackWriter", ("iou",), overlaps=True),
         Format("boundaries", "Boundary strengths", "soft_maps:read", fallback_reader="soft_maps:read_any"),
-        Format("masks", "Mask folder", "masks:read", "masks:MaskWriter"),
+        Format("masks", "Palette masks", "masks:read", "masks:MaskWriter"),
+        Format("masks-grey", "Grey masks", "masks:read", "masks:GreyWriter"),
+        Format("masks-16bit", "16-bit masks", "masks:read", "masks:WideWriter"),
+        Format("masks-rgb", "RGB masks", "masks:read", "masks:ColourWriter"),
+        Format("masks-objects", "A mask folder per object", "masks:read", "masks:ObjectWriter", overlaps=True),
+        Format("yolo", "YOLO segmentation", None, "yolo:YoloWriter"),
         Format("video", "Video or frames", "pictures:read"),
     ]
 }
+_RECOGNISED = [
+    each for each in FORMATS.values() if each is next(f for f in FORMATS.values() if f.reader == each.reader)
+]
 WRITABLE = [name for name, each in FORMATS.items() if each.writer]
 
 
@@ -69,7 +93,7 @@ def read_dataset(path: Path, options: ReadOptions | None = None, format: str | N
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     path, options = path.resolve(), options or ReadOptions()
-    for candidate in [find_format(format)] if format else FORMATS.values():
+    for candidate in [find_format(format)] if format else _RECOGNISED:
         if dataset := candidate.read(path, options, named=format is not None):
             return dataset
     if format is None and (boxes := FORMATS["mot"].read(path, options, named=True)):

@@ -18,7 +18,7 @@ from ..labels.segmentation import Boundaries, Description, Segmentation
 from .dataset import Clip, Dataset, FilePerFrame, ReadOptions
 from .layout import PictureFinder, child
 from .matlab import cells, load_variable, save_cell, to_labels, to_matrix
-from .sidecar import VideoNotes, notes_for, numbered, video_name
+from .sidecar import VideoNotes, notes_for, notes_for_part, notes_within, numbered, video_name
 from .soft_maps import contour_boundaries, contour_regions, thresholds
 from .writer import ExportVideo, Writer
 
@@ -33,9 +33,11 @@ class MatAnnotator(FilePerFrame):
         maps: Mapping[int, tuple[LabelMap, Mask | None]],
         place: int,
         description: Description | None,
+        prefix: str,
     ) -> None:
         super().__init__({frame: files[frame] for frame in maps}, description)
         self._maps, self._place = maps, place
+        self._frames = {frame: name.removeprefix(prefix) for frame, name in self._frames.items()}
 
     @property
     def is_annotation(self) -> bool:
@@ -64,8 +66,7 @@ def _annotator_maps(cell: Any, path: Path) -> tuple[LabelMap, Mask | None]:
     return labels, Mask.from_array(record["Boundaries"])
 
 
-def load_annotators(paths: list[Path]) -> dict[str, Segmentation]:
-    notes = notes_for(paths[0].parent)
+def load_annotators(paths: list[Path], notes: VideoNotes | None) -> dict[str, Segmentation]:
     files = numbered(paths, notes)
     maps: dict[int, dict[int, tuple[LabelMap, Mask | None]]] = defaultdict(dict)
     for frame, path in files.items():
@@ -77,14 +78,19 @@ def load_annotators(paths: list[Path]) -> dict[str, Segmentation]:
                 maps[place][frame] = _annotator_maps(cell, path)
     known = dict(enumerate((name, each.description()) for name, each in notes.annotators.items())) if notes else {}
     named = {place: known.get(place, (f"annotator{place + 1}", None)) for place in sorted(maps)}
-    return {name: MatAnnotator(files, maps[place], place, described) for place, (name, described) in named.items()}
+    return {
+        name: MatAnnotator(files, maps[place], place, described, notes.prefix if notes else "")
+        for place, (name, described) in named.items()
+    }
 
 
 class MatResult(FilePerFrame):
-    def __init__(self, paths: list[Path], threshold_count: int) -> None:
-        notes = notes_for(paths[0].parent)
+    def __init__(self, paths: list[Path], notes: VideoNotes | None, threshold_count: int) -> None:
         super().__init__(numbered(paths, notes), notes.sole()[1] if notes else None)
-        self._frames = {frame: name.removesuffix("segs") for frame, name in self._frames.items()}
+        self._frames = {
+            frame: name.removesuffix("segs").removeprefix(notes.prefix if notes else "")
+            for frame, name in self._frames.items()
+        }
         self._positions = {frame: n for n, frame in enumerate(self.files)}
         self._meaning = {0: NO_ANSWER} | ({notes.background_id: BACKGROUND} if notes and notes.background_id else {})
         self._thresholds = thresholds(threshold_count)
@@ -148,12 +154,17 @@ def _mat_files(folder: Path) -> list[Path]:
     return [path for path in paths if path.stem not in preferred]
 
 
-def _load_folder(folder: Path, load: Callable[[list[Path]], Any]) -> Any:
-    return load(_mat_files(folder))
+def _load_folder(folder: Path, load: Callable[[list[Path], VideoNotes | None], Any]) -> Any:
+    return load(_mat_files(folder), notes_for(folder))
 
 
 def _flat_groups(folder: Path, paths: list[Path]) -> dict[str, list[Path]] | None:
     """Still images as BSDS has them, or files named `<video><number>`. None if the folder is one video's."""
+    if recorded := notes_within(folder):
+        return {
+            each.name: [folder / f"{safe_name(each.prefix + name)}.mat" for name in each.frames.values()]
+            for each in recorded
+        }
     groups = defaultdict(list)
     for path in paths:
         groups[path.stem.removesuffix("segs").rstrip("0123456789")].append(path)
@@ -177,7 +188,11 @@ def _read_folder(path: Path, folder: Path, options: ReadOptions) -> Dataset | No
     finder = PictureFinder(folder)
     clips, splits, single = [], {}, False
     for each in videos or [folder]:
-        groups = _flat_groups(each, _mat_files(each)) if each is folder or each.name in _BSDS_SPLITS else None
+        groups = (
+            _flat_groups(each, _mat_files(each))
+            if (each is folder or each.name in _BSDS_SPLITS) and not notes_for(each)
+            else None
+        )
         loaders: dict[str, tuple[Path | None, Any]] = {}
         if groups is None:
             loaders[video_name(each)] = finder.find(each), partial(_load_folder, each, load)
@@ -186,7 +201,7 @@ def _read_folder(path: Path, folder: Path, options: ReadOptions) -> Dataset | No
             pictures = finder.find(each) or each
             for name, members in groups.items():
                 still = pictures / f"{name}.jpg"
-                loaders[name] = still if still.is_file() else None, partial(load, members)
+                loaders[name] = still if still.is_file() else None, partial(load, members, notes_for_part(each, name))
             splits[each.name] = list(groups)
         clips += [Clip(n, p, f if is_truth else None, None if is_truth else f) for n, (p, f) in loaders.items()]
     return Dataset("vsb100", path, {clip.name: clip for clip in clips}, splits if videos else {}, single)
@@ -208,18 +223,23 @@ def read(path: Path, options: ReadOptions) -> Dataset | None:
 class Vsb100Writer(Writer):
     def add(self, video: ExportVideo) -> VideoNotes:
         folder = self.make_folder("Ucm2" if video.is_result else "Groundtruth", video.folder_name)
+        if not video.is_result:
+            self.write_pictures(video, ["Images", video.folder_name], ".jpg")
+        return self.write_frames(video, folder)
+
+    def write_frames(self, video: ExportVideo, folder: Path) -> VideoNotes:
         notes = self.notes(video, folder)
         if video.is_result:
             notes.background_id = _spare_id(video.sole)
             self.in_parallel(self._result_tasks(video.sole, folder, notes.background_id))
         else:
             self.in_parallel(self._truth_tasks(video, folder))
-            self.write_pictures(video, ["Images", video.folder_name], ".jpg")
         return notes
 
     def _result_tasks(self, result: Segmentation, folder: Path, spare: int | None) -> Iterator[Callable[[], None]]:
         meaning = {NO_ANSWER: 0} | ({BACKGROUND: spare} if spare else {})
         for frame, name in result.frames.items():
+            self.advance()
             levels = [result.labels(frame, level).replacing(meaning) for level in range(len(result.levels))]
             yield partial(_save_levels, folder / f"{safe_name(name)}.mat", levels)
 
@@ -227,6 +247,7 @@ class Vsb100Writer(Writer):
         from ..labels.boundaries import thin_boundaries  # compiles, so the window's process must not import it
 
         for frame, name in video.frames.items():
+            self.advance()
             records: list[Any] = []
             for truth in video.segmentations.values():
                 if frame not in truth.frames:

@@ -11,11 +11,13 @@ from PIL import Image
 from ..errors import blame
 from ..files import safe_name
 from ..frames import Frames, pair_with_pictures
+from ..labels.runs import BACKGROUND, IGNORE, NO_ANSWER, LabelMap, Mask
 from ..labels.segmentation import Segmentation
 from ..labels.tubes import Tube
 from ..video.open import open_video
 from .sidecar import VideoNotes
 
+NO_IGNORE = 'This format cannot say "ignore": those pixels became background.'
 _WRITING_THREADS = 4
 
 
@@ -36,6 +38,15 @@ class ExportVideo:
     @property
     def frames(self) -> Frames:
         return dict(sorted(pair for each in self.segmentations.values() for pair in each.frames.items()))
+
+    @property
+    def positions(self) -> dict[int, int]:
+        """For formats that count frames from 0, labelled or not."""
+        frames = sorted({*self.frames, *self.sole.timeline})
+        return {frame: frame - frames[0] for frame in frames}
+
+    def region_ids(self) -> list[int]:
+        return sorted({region for frame in self.sole.frames for region in self.sole.masks(frame)} - {IGNORE})
 
     @property
     def folder_name(self) -> str:
@@ -59,6 +70,25 @@ class Writer(ABC):
         """Tell the user what was widened or left out."""
         self.remarks[text] = None
 
+    def labels(self, video: ExportVideo, frame: int) -> LabelMap:
+        """A frame as a format of flat labels without "no answer" holds it."""
+        self.advance()
+        labels = video.sole.labels(frame)
+        if NO_ANSWER in labels.values:
+            self.remark('This format cannot say "no answer": those pixels became background.')
+            return labels.replacing({NO_ANSWER: BACKGROUND})
+        return labels
+
+    def masks(self, video: ExportVideo, frame: int) -> dict[int, Mask]:
+        """A frame as a format with a mask per object holds it."""
+        self.labels(video, frame)
+        return video.sole.masks(frame)
+
+    def without_ignore(self, labels: LabelMap) -> LabelMap:
+        if IGNORE in labels.values:
+            self.remark(NO_IGNORE)
+        return labels.replacing({IGNORE: BACKGROUND})
+
     def make_folder(self, *parts: str) -> Path:
         folder = self.folder.joinpath(*parts)
         with blame(folder):
@@ -76,20 +106,21 @@ class Writer(ABC):
                 running.append(pool.submit(task))
                 if len(running) > _WRITING_THREADS:
                     running.pop(0).result()
-                self.advance()
             for future in running:
                 future.result()
 
-    def write_pictures(self, video: ExportVideo, parts: Iterable[str], suffix: str, *, every: bool = False) -> None:
+    def write_pictures(
+        self, video: ExportVideo, parts: Iterable[str], suffix: str, *, every: bool = False, names: Frames | None = None
+    ) -> None:
         """The labelled frames' pictures under the labels' names, or else `every` picture."""
         if video.pictures is None:
             return
         pictures, folder = open_video(video.pictures), self.make_folder(*parts)
-        names = dict(pictures.frames) if every else {}
-        labelled = video.frames
-        names |= {new: labelled[old] for old, new in pair_with_pictures(pictures.frames, labelled, video.name).items()}
+        pairs, labelled = pair_with_pictures(pictures.frames, video.frames, video.name), names or video.frames
+        names = {**(pictures.frames if every else {}), **{new: labelled[old] for old, new in pairs.items()}}
 
         def task(number: int) -> Callable[[], None]:
+            self.advance()
             image, path = Image.fromarray(pictures.read(number)), folder / f"{safe_name(names[number])}{suffix}"
             return lambda: image.save(path, quality=95, compress_level=1)
 

@@ -24,7 +24,7 @@ class Candidates(NamedTuple):
 
 @kernel
 def _expand(graph: Graph, label: int, nodes: Array, costs: Array, labels: Array, paid: Array, capacity: Array) -> int:
-    """Move the best set of nodes to `label`, and return how many. Everything is doubled, so that edges can be halved."""
+    """Move the best set of nodes to `label`, and return how many. Costs are doubled, so that edges can be halved."""
     movable = labels[nodes] != label
     nodes, costs = nodes[movable], costs[movable]
     may_move, tree = np.zeros(len(labels), np.bool_), np.zeros(len(labels), np.int8)

@@ -16,6 +16,7 @@ from .runs import IGNORE, LabelMap, Mask
 from .tubes import Tube
 
 State = Literal["drawn", "propagated", "accepted"]
+Status = Literal["to do", "in progress", "done", "reviewed"]
 Kind = Literal["mask", "region", "done", "video", "tube", "comment"]
 
 _FLAT_MAPS_KEPT = 64
@@ -33,7 +34,8 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
 
 class VideoFacts(msgspec.Struct, frozen=True):
     camera: Camera | None = None
-    status: Literal["to do", "in progress", "done", "reviewed"] | None = None
+    status: Status | None = None
+    derived: bool = False
 
 
 class Comment(msgspec.Struct, frozen=True):
@@ -42,9 +44,9 @@ class Comment(msgspec.Struct, frozen=True):
     y: float
     text: str
     written: str
-    reply_to: tuple[str, int] | None = None
-    """The annotator and the id of the comment that this one answers."""
+    reply_to: int | None = None
     resolved: bool = False
+    """A thread's latest message decides."""
 
 
 class Key(NamedTuple):

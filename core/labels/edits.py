@@ -11,7 +11,7 @@ import msgspec
 
 from ..errors import InputError
 from ..progress import Progress, no_progress
-from .annotation import Annotation, Changes, Entry, Item, Key
+from .annotation import Annotation, Changes, Entry, Item, Key, VideoFacts
 from .regions import Region, Suggestions, Value
 from .runs import IGNORE, MAX_ID, Mask
 from .segmentation import Segmentation
@@ -219,6 +219,10 @@ def adopted_entries(
     return {frame: entry for frame, entry in entries.items() if shown and shown[0] <= frame <= shown[-1]}
 
 
+def replace_everything(annotation: Annotation, items: Changes, label: str) -> Edit:
+    return Edit(label, {**{key: None for key, _ in annotation.items()}, **items})
+
+
 def import_segmentation(source: Segmentation, progress: Progress = no_progress) -> Edit:
     """All of `source`, with every frame marked done."""
     described = source.description
@@ -231,6 +235,6 @@ def import_segmentation(source: Segmentation, progress: Progress = no_progress) 
             changes[Key("mask", frame, region)] = Entry(mask.pack(), "propagated" if region in unreviewed else "drawn")
             if region != IGNORE and _region_key(region) not in changes:
                 changes[_region_key(region)] = Region.plain(region)
-    if described.camera:
-        changes |= change_video(Annotation((1, 1)), "", camera=described.camera).changes
+    if described.camera or described.derived:
+        changes[Key("video")] = VideoFacts(described.camera, derived=described.derived)
     return Edit("Import", changes)

@@ -47,6 +47,7 @@ class Painted(Segmentation):
             annotation.regions,
             annotation.facts.camera,
             {frame: annotation.unreviewed_regions(frame) for frame in unreviewed},
+            annotation.facts.derived,
         )
 
     def labels(self, frame: int, level: int = 0) -> LabelMap:

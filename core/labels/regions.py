@@ -90,3 +90,11 @@ class Suggestions(msgspec.Struct, frozen=True):
             if n in regions
         }
         return Suggestions({n: values for n, values in unset.items() if values}, None if camera else self.camera)
+
+
+class AttributeSpec(msgspec.Struct, frozen=True):
+    """One of a project's own attributes."""
+
+    name: str
+    kind: Literal["choice", "flag", "text"]
+    choices: tuple[str, ...] = ()

@@ -141,10 +141,16 @@ class LabelMap:
         return LabelMap.from_runs(self.shape, self.starts, values)
 
     def replacing(self, replacements: Mapping[int, int]) -> "LabelMap":
-        values = self.values.copy()
-        for old, new in replacements.items():
-            values[self.values == old] = new
-        return self.with_values(values)
+        if not replacements:
+            return self
+        old, new = np.array(sorted(replacements.items()), np.uint32).T
+        places = np.searchsorted(old, self.values).clip(max=len(old) - 1)
+        return self.with_values(np.where(old[places] == self.values, new[places], self.values))
+
+    def within(self, mask: "Mask") -> "LabelMap":
+        """With no answer outside the mask."""
+        cuts = distinct(self.starts, mask.edges[mask.edges < self.size])
+        return LabelMap.from_runs(self.shape, cuts, np.where(mask.contains(cuts), self.at(cuts), NO_ANSWER))
 
     def mask(self, ids: Iterable[int]) -> "Mask":
         return Mask.from_runs(self.shape, self.starts, np.isin(self.values, np.fromiter(ids, np.uint32)))
@@ -250,6 +256,18 @@ class Mask:
     def to_array(self) -> Bools:
         lengths = np.diff(self.edges, prepend=0, append=self.shape[0] * self.shape[1])
         return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(self.shape)
+
+    def transposed(self) -> "Mask":
+        """Only the box around the pixels is ever made dense."""
+        height, width = self.shape
+        if not self:
+            return Mask.empty((width, height))
+        left, top, wide, high = self.box()
+        part = self.to_labels().sample(np.arange(top, top + high), np.arange(left, left + wide)).to_array(bool)
+        columns, rows = np.nonzero(np.diff(np.ascontiguousarray(part.T), axis=1, prepend=False, append=False))
+        edges = ((columns + left) * height + rows + top).astype(np.int32)
+        repeated = edges[1:] == edges[:-1]  # a run that goes on in the next column
+        return Mask((width, height), edges[~(np.append(repeated, False) | np.append(False, repeated))])
 
     def to_labels(self, value: int = 1) -> LabelMap:
         return LabelMap.from_masks(self.shape, {value: self})

@@ -8,7 +8,7 @@ import msgspec
 from numpy.typing import ArrayLike
 
 from ..arrays import Shape
-from ..frames import Frames, numbered_name
+from ..frames import Frames, numbered_name, pair_frames, pair_with_pictures
 from .regions import Camera, Region
 from .runs import NO_ANSWER, LabelMap, Mask
 
@@ -20,6 +20,8 @@ class Description(msgspec.Struct, frozen=True):
     camera: Camera | None = None
     unreviewed: dict[int, list[int]] = {}
     """Per frame, the regions whose mask was propagated and that nobody has accepted."""
+    derived: bool = False
+    """A consensus or a second copy: not an annotator's own opinion."""
     made_by: dict[str, Any] | None = None
     """For a built-in method's result: its name, parameters and seconds per stage."""
 
@@ -60,6 +62,11 @@ class Segmentation(ABC):
         return self.frames
 
     @property
+    def has_names(self) -> bool:
+        """False where a file only lists its frames in order."""
+        return True
+
+    @property
     def is_annotation(self) -> bool:
         """An annotator may skip frames that others labelled; an algorithm may not."""
         return False
@@ -98,12 +105,33 @@ class Segmentation(ABC):
         return None
 
 
+def numbers_in(
+    reference: Frames, segmentation: Segmentation, offset: int | None = None, *, pictures: bool = False
+) -> dict[int, int]:
+    """`pair_frames` for a segmentation. One without names pairs in order with as many frames as it has itself."""
+    if offset is None and not segmentation.has_names and len(reference) == len(segmentation.frames):
+        return dict(zip(segmentation.frames, reference, strict=True))
+    return (pair_with_pictures if pictures else pair_frames)(
+        reference, segmentation.frames, segmentation.origin(), offset
+    )
+
+
+def independent(truths: Mapping[str, Segmentation]) -> dict[str, Segmentation]:
+    """Without those that would count somebody's opinion twice, unless there are no others."""
+    return {name: truth for name, truth in truths.items() if not truth.description.derived} or dict(truths)
+
+
 class InMemory(Segmentation):
     def __init__(
-        self, maps: Mapping[int, Sequence[LabelMap]], name: str = "arrays", description: Description | None = None
+        self,
+        maps: Mapping[int, Sequence[LabelMap]],
+        name: str = "arrays",
+        description: Description | None = None,
+        names: Frames | None = None,
     ) -> None:
         self._maps = dict(sorted(maps.items()))
-        self._frames = {frame: numbered_name(frame) for frame in self._maps}
+        self._named = names is not None or list(self._maps) != list(range(len(self._maps)))
+        self._frames = names or {frame: numbered_name(frame) for frame in self._maps}
         self._name = name
         self._description = description or Description()
 
@@ -114,6 +142,10 @@ class InMemory(Segmentation):
     @property
     def frames(self) -> Frames:
         return self._frames
+
+    @property
+    def has_names(self) -> bool:
+        return self._named
 
     @property
     def levels(self) -> Sequence[float]:

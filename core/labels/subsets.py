@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..errors import InputError, listing
-from .regions import MOTION, RIGIDITY, Region
+from .regions import CHOICES, MOTION, RIGIDITY, Region
 from .runs import BACKGROUND, IGNORE, LabelMap, Mask
 from .segmentation import Boundaries, Segmentation
 from .views import View
@@ -29,9 +29,19 @@ class UnsetAttributes(InputError):
         return f"the {self.subset} subset needs attributes that are unset: {listing(self.unset, 20)}"
 
 
+def _conditions(subset: str) -> dict[str, str]:
+    """A subtask's name, or `attribute=value` for one of the project's own attributes or for the class."""
+    attribute, equals, value = subset.partition("=")
+    if not equals and subset not in REGION_SUBSETS:
+        raise InputError(f"there is no subset {subset!r}; choose from {listing(SUBSETS)}, or write ATTRIBUTE=VALUE")
+    return {attribute: value} if equals else REGION_SUBSETS[subset]
+
+
 def _first_mismatch(region: Region, frame: int, subset: str) -> str | None:
-    wanted = REGION_SUBSETS[subset].items()
-    return next((attribute for attribute, value in wanted if region.value(attribute, frame) != value), None)
+    def text(attribute: str) -> str:
+        return str(region.category if attribute == "class" else region.value(attribute, frame) or False).casefold()
+
+    return next((name for name, value in _conditions(subset).items() if text(name) != value.casefold()), None)
 
 
 class RegionSubset(View):
@@ -50,7 +60,8 @@ class RegionSubset(View):
         return [
             f"{attribute} of {region.name} (id {region.id})"
             for region in map(self.base.region, self.base.labels(frame).region_ids().tolist())
-            if (attribute := _first_mismatch(region, frame, self.subset)) and region.value(attribute, frame) is None
+            if (attribute := _first_mismatch(region, frame, self.subset)) in CHOICES
+            and region.value(attribute, frame) is None
         ]
 
     def labels(self, frame: int, level: int = 0) -> LabelMap:
@@ -84,8 +95,6 @@ def restrict(video: str, truths: Mapping[str, Segmentation], subset: str) -> dic
     """The video's truth for a subtask: empty if the video has no part in it."""
     if subset in CAMERA_SUBSETS:
         return dict(truths) if camera_matches(video, truths, subset) else {}
-    if subset not in REGION_SUBSETS:
-        raise InputError(f"there is no subset {subset!r}; choose from {listing(SUBSETS)}")
     views = {name: RegionSubset(truth, subset) for name, truth in truths.items()}
     unset: dict[str, None] = {}
     takes_part = False

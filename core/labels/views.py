@@ -119,6 +119,22 @@ class Described(View):
         return self._description
 
 
+class Relabelled(Described):
+    def __init__(self, base: Segmentation, ids: Mapping[int, int], description: Description | None = None) -> None:
+        super().__init__(base, description or base.description)
+        self._ids = ids
+
+    def labels(self, frame: int, level: int = 0) -> LabelMap:
+        return self.base.labels(frame, level).replacing(self._ids)
+
+    def masks(self, frame: int, level: int = 0) -> dict[int, Mask]:
+        return Segmentation.masks(self, frame, level)
+
+    def stamp(self) -> object | None:
+        stamp = self.base.stamp()
+        return stamp and (stamp, self._ids)
+
+
 class OneLevel(View):
     def __init__(self, base: Segmentation, level: int) -> None:
         super().__init__(base)

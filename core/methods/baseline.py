@@ -4,11 +4,11 @@ import numpy as np
 
 from ..arrays import Array
 from ..labels.runs import LabelMap
-from ..metrics.overlap import Overlap
+from ..metrics.overlap import Overlap, winners
 from ..models.sam import Sam
 from ..video.flow import FlowEstimator
 from ..video.reader import unbroken_runs
-from .cells import links, winners
+from .cells import links
 from .hierarchy import Hierarchy, build_hierarchy, cells_of
 from .job import Computed, Job, Outcome, Stage
 from .table import HierarchyParameters

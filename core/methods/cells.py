@@ -52,11 +52,3 @@ def join_edges(edges: Edges, groups: Array) -> Edges:
     a, b = groups[edges.tails], groups[edges.heads]
     apart = a != b
     return _edges_of(Overlap.from_cells(np.minimum(a, b)[apart], np.maximum(a, b)[apart], edges.counts[apart]))
-
-
-def winners(table: Overlap) -> tuple[Array, Array]:
-    """For each id on the table's first side, the id on its second with which it shares most."""
-    order = np.lexsort((table.counts, table.result_ids))
-    firsts, seconds = table.result_ids[order], table.truth_ids[order]
-    last = np.append(firsts[1:] != firsts[:-1], True)[: len(firsts)]
-    return firsts[last], seconds[last]

@@ -22,8 +22,8 @@ from .cells import Edges, borders, means
 
 _SHAPE = 448, 672
 _CELLS = 5000
-COLOUR, FEATURE, SIZE_POWER, QUALITY_POWER = 0.1, 0.5, 0.35, 2.0
-WEAKEST, STRONGEST = 0.06, 0.75
+_COLOUR_WEIGHT, _FEATURE_WEIGHT, _SIZE_POWER = 0.4, 0.5, 0.15
+_WEAKEST, _STRONGEST = 0.2, 0.8
 
 
 class Hierarchy(NamedTuple):
@@ -55,7 +55,7 @@ def survey(sam: Sam, picture: Picture, cells: Array, probes: int) -> Survey:
         places = ((centres + 0.5) * np.array(planes.shape[:0:-1]) / shape[::-1] - 0.5).astype(np.float32)[None]
         return np.array(
             [cv2.remap(plane, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[0] for plane in planes]
-        )  # type: ignore[call-overload]
+        )
 
     descriptors = sample(features.coarse[0]).T
     descriptors = descriptors - descriptors.mean(axis=0)
@@ -65,7 +65,7 @@ def survey(sam: Sam, picture: Picture, cells: Array, probes: int) -> Survey:
     unlike, cell = np.full(len(areas), np.inf), len(areas) // 2
     logits, qualities = [], []
     for _ in range(probes):
-        answers = sam.prompt(features, [(*centres[cell].tolist(), POSITIVE)], None)[1:]
+        answers = sam.prompt(features, [(centres[cell, 0], centres[cell, 1], POSITIVE)], None)[1:]
         logits.append(sample(np.array([answer.logits for answer in answers])))
         qualities += [answer.quality for answer in answers]
         unlike = np.minimum(unlike, ((tastes - tastes[cell]) ** 2).sum(axis=1))
@@ -77,11 +77,13 @@ def border_strengths(found: Survey, edges: Edges) -> Array:
     inside = 1 / (1 + np.exp(-found.memberships.clip(-20, 20)))
     share = inside @ found.areas / found.areas.sum()
     stability = (found.memberships > 1.5) @ found.areas / np.maximum((found.memberships > -1.5) @ found.areas, 1)
-    weights = (found.qualities.clip(0, 1) * stability) ** QUALITY_POWER * (4 * share * (1 - share)) ** SIZE_POWER
+    weights = found.qualities.clip(0, 1) * stability * (4 * share * (1 - share)) ** _SIZE_POWER
     outlines = weights[:, None] * np.abs(inside[:, edges.tails] - inside[:, edges.heads])
     colour = np.linalg.norm(found.colours[edges.tails] - found.colours[edges.heads], axis=1)
     feature = 1 - (found.features[edges.tails] * found.features[edges.heads]).sum(axis=1)
-    return np.asarray(np.sort(outlines, axis=0)[-3:].mean(axis=0) + COLOUR * np.tanh(colour / 50) + FEATURE * feature)
+    return np.asarray(
+        np.sort(outlines, axis=0)[-3:].mean(axis=0) + _COLOUR_WEIGHT * np.tanh(colour / 50) + _FEATURE_WEIGHT * feature
+    )
 
 
 def merge_order(count: int, edges: Edges, strengths: Array) -> list[tuple[int, int, float]]:
@@ -127,5 +129,5 @@ def build_hierarchy(sam: Sam, picture: Picture, levels: int, probes: int) -> Hie
     found, edges = survey(sam, picture, cells, probes), borders(cells)
     merges = merge_order(len(found.areas), edges, border_strengths(found, edges))
     return Hierarchy(
-        LabelMap.from_array(cells), cut_levels(len(found.areas), merges, np.linspace(WEAKEST, STRONGEST, levels))
+        LabelMap.from_array(cells), cut_levels(len(found.areas), merges, np.linspace(_WEAKEST, _STRONGEST, levels))
     )

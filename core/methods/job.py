@@ -124,7 +124,7 @@ class Job:
         self.previous_frame = {b: a for a, b in self.next_frame.items()}
         files = self.source.files.values() if isinstance(self.source, PictureFolder) else [self.source.path]
         self._identity = repr([code_stamp(), stamp_of(files)])
-        self._tick = no_progress
+        self._tick: Progress = no_progress
 
     def picture(self, frame: int) -> Picture:
         return resize(self._reader.read(frame), self.shape)

@@ -2,8 +2,7 @@
 
 from ..errors import InputError
 from ..labels.runs import IGNORE, MAX_ID, LabelMap
-from ..metrics.overlap import Overlap
-from .cells import winners
+from ..metrics.overlap import Overlap, winners
 from .job import Computed, Job, Outcome
 from .per_frame import hierarchies
 from .table import HierarchyParameters

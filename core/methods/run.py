@@ -15,8 +15,7 @@ from ..formats.dataset import Clip, Dataset
 from ..formats.export import Exported, ExportOptions, check_target, export, staged
 from ..formats.mot import write_tubes
 from ..formats.table import find_format, read_dataset
-from ..frames import pair_with_pictures
-from ..labels.segmentation import Description, Segmentation
+from ..labels.segmentation import Description, Segmentation, numbers_in
 from ..labels.tubes import Tube, by_position, place_tubes
 from ..labels.views import Described, Renumbered, Sized
 from ..progress import Progress, no_progress
@@ -51,7 +50,7 @@ def _truth_for(clip: Clip, source: PictureSource) -> Segmentation:
     truth = next((each for each in clip.as_truth().values() if each.frames), None)
     if truth is None:
         raise InputError(f"{clip.name}: the truth has no finished frame")
-    numbers = pair_with_pictures(source.frames, truth.frames, truth.origin())
+    numbers = numbers_in(source.frames, truth, pictures=True)
     return Renumbered(Sized(truth, source.shape, resize=False, against=str(source.path)), numbers, source.frames)
 
 

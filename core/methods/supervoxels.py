@@ -21,8 +21,10 @@ from .table import SupervoxelParameters
 
 _CELLS = 2500
 _COLOUR_BINS, _FLOW_BINS = 16, 24
-FINEST, COARSEST, LOOSENESS = 6.0, 600.0, 0.3
-"""The smallest region of the first and of the last level, in superpixels per frame."""
+_ROUNDS = 3
+"""Of merging per level. Histograms are compared afresh after each, so that regions do not chain."""
+_FINEST, _COARSEST = (3.0, 0.12), (50.0, 0.82)
+"""The smallest region, in superpixels per frame, and the largest distance that is merged."""
 
 
 class _Frame(NamedTuple):
@@ -70,7 +72,7 @@ def _distances(histograms: Array, tails: Array, heads: Array, flow_weight: float
             colour += (a[n] - b[n]) ** 2 / (a[n] + b[n] + np.float32(1e-9))
         for n in range(3 * _COLOUR_BINS, len(a)):
             motion += (a[n] - b[n]) ** 2 / (a[n] + b[n] + np.float32(1e-9))
-        result[edge] = 1 - (1 - colour / 6) * max(0, 1 - motion / 4) ** flow_weight
+        result[edge] = 1 - (1 - colour / 6) * max(0.0, float(1 - motion / 4)) ** flow_weight
     return result
 
 
@@ -83,14 +85,19 @@ def _root(parents: Array, node: int) -> int:
 
 
 @kernel
-def _merge(tails: Array, heads: Array, distances: Array, sizes: Array, ids: Array, smallest: float) -> Array:
-    """Felzenszwalb and Huttenlocher's rule, then a pass for regions that are too small. Returns each node's root.
+def _merge(
+    tails: Array, heads: Array, distances: Array, sizes: Array, ids: Array, smallest: float, limit: float
+) -> Array:
+    """Joins regions nearer than `limit`, then those that are too small. Returns each node's root.
 
     Edges are in rising order. `ids` are those inherited from the previous window, or 0; the roots' are updated.
     """
-    parents, inner, sizes = np.arange(len(sizes)), np.zeros(len(sizes)), sizes.copy()
-    for node in np.argsort(ids):  # parts of one earlier region are one region
-        if ids[node] and node != (first := np.argmax(ids == ids[node])):
+    parents, joined, sizes = np.arange(len(sizes)), np.zeros(len(sizes), np.bool_), sizes.copy()
+    inherited = np.flatnonzero(ids)
+    inherited = inherited[np.argsort(ids[inherited])]
+    for place in range(1, len(inherited)):  # parts of one earlier region are one region
+        node, first = inherited[place], parents[inherited[place - 1]]
+        if ids[node] == ids[first]:
             parents[node] = first
             sizes[first] += sizes[node]
     for forced in (False, True):
@@ -98,11 +105,16 @@ def _merge(tails: Array, heads: Array, distances: Array, sizes: Array, ids: Arra
             a, b = _root(parents, tails[edge]), _root(parents, heads[edge])
             if a == b or (ids[a] and ids[b]):
                 continue
-            limit = min(inner[a] + LOOSENESS * smallest / sizes[a], inner[b] + LOOSENESS * smallest / sizes[b])
-            if min(sizes[a], sizes[b]) < smallest if forced else distances[edge] <= limit * LOOSENESS:
-                parents[b], inner[a], ids[a] = a, max(distances[edge], inner[a], inner[b]), max(ids[a], ids[b])
+            if (
+                min(sizes[a], sizes[b]) < smallest
+                if forced
+                else distances[edge] <= limit and not (joined[a] and joined[b])
+            ):
+                parents[b], joined[a], ids[a] = a, True, max(ids[a], ids[b])
                 sizes[a] += sizes[b]
-    return np.array([_root(parents, node) for node in range(len(parents))])
+    for node in range(len(parents)):
+        parents[node] = _root(parents, node)
+    return parents
 
 
 class _Stream:
@@ -119,14 +131,18 @@ class _Stream:
         edges, histograms = Edges(*np.hstack(parts)), np.concatenate([frame.histograms for frame in frames])
         group, levels = np.arange(offsets[-1]), []
         per_cell = histograms[:, :_COLOUR_BINS].sum() / offsets[-1]
-        for level, smallest in enumerate(np.geomspace(FINEST, COARSEST, self._parameters.levels) * len(frames)):
+        steps = np.geomspace(_FINEST, _COARSEST, self._parameters.levels * _ROUNDS)
+        for step, (smallest, limit) in enumerate(steps):
+            level, smallest = step // _ROUNDS, smallest * len(frames)
             sizes = histograms[:, :_COLOUR_BINS].sum(axis=1) + 1e-6
             distances = _distances(histograms / sizes[:, None], edges.tails, edges.heads, self._parameters.flow_weight)
             ids, order = np.zeros(len(sizes), np.int64), np.argsort(distances, kind="stable")
             if inherited is not None:
                 ids[group[: offsets[1]]] = inherited[level]
             roots, merged = np.unique(
-                _merge(edges.tails[order], edges.heads[order], distances[order], sizes / per_cell, ids, smallest),
+                _merge(
+                    edges.tails[order], edges.heads[order], distances[order], sizes / per_cell, ids, smallest, limit
+                ),
                 return_inverse=True,
             )
             ids = ids[roots]
@@ -136,7 +152,8 @@ class _Stream:
                 sparse.csr_array((np.ones(len(merged), np.float32), (merged, np.arange(len(merged))))) @ histograms
             )
             group, edges = merged[group], join_edges(edges, merged)
-            levels.append(ids[group])
+            if step % _ROUNDS == _ROUNDS - 1:
+                levels.append(ids[group])
         return np.split(np.array(levels), offsets[1:-1], axis=1)
 
 

@@ -11,6 +11,7 @@ from ..errors import InputError, listing
 from ..models.catalogue import DETR, SAM2, Model
 
 FACTORS = ("score", "category", "appearance", "volume", "side", "match", "centre")
+_Score = Annotated[float, Meta(ge=0, le=1, description="Drop detections below this score")]
 
 
 class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -19,7 +20,7 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class LinkParameters(Parameters, frozen=True):
     detect_every: Annotated[int, Meta(ge=1, le=20, description="Run the detector on every n-th frame")] = 4
-    min_score: Annotated[float, Meta(ge=0, le=1, description="Drop detections below this score")] = 0.5
+    min_score: _Score = 0.3
     use_score: Annotated[bool, Meta(description="Similarity: the detection's score")] = True
     use_category: Annotated[bool, Meta(description="Similarity: same class, with all animals as one")] = True
     use_appearance: Annotated[bool, Meta(description="Similarity: colour histograms")] = True
@@ -31,16 +32,22 @@ class LinkParameters(Parameters, frozen=True):
     min_detections: Annotated[int, Meta(ge=1, le=100, description="Drop tubes with fewer detections")] = 3
 
 
+class TrackParameters(LinkParameters, frozen=True):
+    """Each tube costs a run of the tracker, so doubtful ones are not worth it."""
+
+    min_score: _Score = 0.7
+
+
 class TubeParameters(LinkParameters, frozen=True):
     variant: Annotated[Literal["full", "tube-cut", "motion", "appearance"], Meta(description="Which cues to use")] = (
         "full"
     )
     motion_sensitivity: Annotated[float, Meta(gt=0, le=10, description="Higher finds weaker motion boundaries")] = 1.4
     superpixel_size: Annotated[int, Meta(ge=4, le=60, description="In pixels at 480 rows")] = 8
-    persistence: Annotated[float, Meta(ge=0, le=0.99, description="How far the location prior carries")] = 0.8
+    persistence: Annotated[float, Meta(ge=0, le=0.99, description="How far the location prior carries")] = 0.7
     appearance_weight: Annotated[float, Meta(ge=0, le=10, description="Of colour against the location prior")] = 0.5
-    smoothness: Annotated[float, Meta(ge=0, le=20, description="The weight of spatial edges")] = 1.0
-    steadiness: Annotated[float, Meta(ge=0, le=20, description="The weight of temporal edges")] = 1.0
+    smoothness: Annotated[float, Meta(ge=0, le=20, description="The weight of spatial edges")] = 0.5
+    steadiness: Annotated[float, Meta(ge=0, le=20, description="The weight of temporal edges")] = 0.3
 
 
 class HierarchyParameters(Parameters, frozen=True):
@@ -51,7 +58,7 @@ class HierarchyParameters(Parameters, frozen=True):
 class SupervoxelParameters(Parameters, frozen=True):
     levels: Annotated[int, Meta(ge=2, le=30, description="Levels to write, from fine to coarse")] = 10
     window: Annotated[int, Meta(ge=2, le=100, description="Frames segmented together")] = 12
-    flow_weight: Annotated[float, Meta(ge=0, le=5, description="Of motion against colour")] = 1.0
+    flow_weight: Annotated[float, Meta(ge=0, le=5, description="Of motion against colour")] = 2.0
 
 
 @dataclass(frozen=True)
@@ -90,7 +97,7 @@ METHODS = {
             "tubes-sam2",
             "The same tubes, with masks from the SAM 2.1 tracker.",
             "tubes.pipeline:track_tubes",
-            LinkParameters,
+            TrackParameters,
             (DETR, SAM2),
         ),
         Method(

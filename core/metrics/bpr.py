@@ -15,6 +15,8 @@ class Match(NamedTuple):
 
     matched: Array
     """A bit per result pixel."""
+    recalled: Array
+    """A bit per pixel of the annotator."""
     pairs: int
     result_pixels: int
     truth_pixels: int
@@ -22,8 +24,9 @@ class Match(NamedTuple):
 
 def match_annotator(matcher: BoundaryMatcher, truth: Positions, place: int, annotators: int) -> Match:
     """`place` is the annotator's among the `annotators` who labelled the frame."""
-    matched = matcher.match(truth, place, nearest=annotators > 1) >= 0
-    return Match(np.packbits(matched), int(np.count_nonzero(matched)), len(matched), len(truth))
+    partners, recalled = matcher.match(truth, place, nearest=annotators > 1), np.zeros(len(truth), bool)
+    recalled[partners[partners >= 0]] = True
+    return Match(np.packbits(partners >= 0), np.packbits(recalled), int(recalled.sum()), len(partners), len(truth))
 
 
 def combine(matches: Sequence[Match]) -> Counts:

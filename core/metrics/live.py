@@ -15,7 +15,7 @@ from ..errors import InputError, listing, size_text
 from ..labels.annotation import Changes
 from ..labels.boundaries import thin_boundaries
 from ..labels.painted import LeftOut, Painted
-from ..labels.segmentation import Segmentation
+from ..labels.segmentation import Segmentation, independent
 from ..labels.subsets import CAMERA_SUBSETS, RegionSubset, UnsetAttributes, camera_matches
 from .bpr import Match, combine, match_annotator
 from .counts import Counts, pooled
@@ -28,7 +28,7 @@ Step = Callable[[], None]
 
 
 @dataclass
-class _Level:
+class KnownLevel:
     """What is known at one level. Dictionaries are by frame, then by annotator."""
 
     overlaps: dict[int, dict[str, Overlap]] = field(default_factory=lambda: defaultdict(dict))
@@ -36,8 +36,10 @@ class _Level:
     sums: dict[str, OverlapSum] = field(default_factory=lambda: defaultdict(OverlapSum))
     volume: dict[str, Counts] = field(default_factory=dict)
     boundary: dict[int, Counts] = field(default_factory=dict)
+    frame_volume: dict[int, Counts] = field(default_factory=dict)
 
     def forget(self, frame: int, annotators: Iterable[str]) -> None:
+        self.frame_volume.pop(frame, None)
         self.boundary.pop(frame, None)
         for name in annotators:
             self.matches[frame].pop(name, None)
@@ -49,14 +51,14 @@ class _Level:
 class LiveScorer:
     def __init__(self, sides: Mapping[str, Segmentation], subject: str, subset: str | None = None) -> None:
         """Scores `sides[subject]` against all other sides. `edit` changes those that are `Painted`."""
-        self._sides, self._subject, self._subset = dict(sides), subject, subset
-        self._result = sides[subject]
-        self._truths = {name: sides[name] for name in natsorted(sides) if name != subject}
+        self.sides, self._subject, self._subset = dict(sides), subject, subset
+        self.result = sides[subject]
+        self.truths = independent({name: sides[name] for name in natsorted(sides) if name != subject})
         if subset and subset not in CAMERA_SUBSETS:
-            self._truths = {name: RegionSubset(truth, subset) for name, truth in self._truths.items()}
-        self._levels = [_Level() for _ in self._result.levels]
-        self._frame, self._level, self._painter = 0, 0, ""
-        self._counted: dict[int, tuple[str, ...]] = {}
+            self.truths = {name: RegionSubset(truth, subset) for name, truth in self.truths.items()}
+        self.levels = [KnownLevel() for _ in self.result.levels]
+        self.frame, self.level, self._painter = 0, 0, ""
+        self.counted: dict[int, tuple[str, ...]] = {}
         self._provisional = False
         self._reason = self._failure = ""
         self._boundaries: dict[tuple[str, int], Positions] = {}
@@ -67,11 +69,11 @@ class LiveScorer:
 
     def focus(self, frame: int, level: int, painter: str = "") -> None:
         """`painter`'s work on `frame` counts even while it is unfinished."""
-        self._frame, self._level, self._painter = frame, min(level, len(self._levels) - 1), painter
+        self.frame, self.level, self._painter = frame, min(level, len(self.levels) - 1), painter
         self._recount()
 
     def edit(self, name: str, changes: Changes) -> None:
-        side = self._sides.get(name)
+        side = self.sides.get(name)
         if not isinstance(side, Painted):
             return
         touched = side.annotation.apply(changes)
@@ -80,11 +82,15 @@ class LiveScorer:
         for frame in touched:
             self._boundaries.pop((name, frame), None)
             self._unset.pop((name, frame), None)
-            for level in self._levels:
-                level.forget(frame, self._truths if name == self._subject else [name])
+            for level in self.levels:
+                level.forget(frame, self.truths if name == self._subject else [name])
         if name == self._subject:
             self._matcher = None
+        self.forgotten()
         self._recount()
+
+    def forgotten(self) -> None:
+        """For subclasses that keep more."""
 
     def step(self) -> bool:
         """Do the most urgent piece of work. False once there is none."""
@@ -99,8 +105,8 @@ class LiveScorer:
 
     def progress_in_view(self) -> tuple[int, bool]:
         """Changes when a score of the frame and level in focus becomes known."""
-        known = self._levels[self._level]
-        return len(known.overlaps[self._frame]), self._frame in known.boundary
+        known = self.levels[self.level]
+        return len(known.overlaps[self.frame]), self.frame in known.boundary
 
     def finish(self) -> LiveReport:
         while self.step():
@@ -108,11 +114,11 @@ class LiveScorer:
         return self.report()
 
     def _frames_of(self, name: str) -> set[int]:
-        side = self._sides[name]
+        side = self.sides[name]
         frames = set(side.frames)
-        if name == self._painter and isinstance(side, Painted) and side.annotation.is_labelled(self._frame):
-            self._provisional = self._frame not in frames
-            frames.add(self._frame)
+        if name == self._painter and isinstance(side, Painted) and side.annotation.is_labelled(self.frame):
+            self._provisional = self.frame not in frames
+            frames.add(self.frame)
         return frames
 
     def _recount(self) -> None:
@@ -120,30 +126,30 @@ class LiveScorer:
         self._provisional, self._failure = False, ""
         answered = self._frames_of(self._subject)
         counted: dict[int, tuple[str, ...]] = defaultdict(tuple)
-        for name in self._truths:
+        for name in self.truths:
             for frame in self._frames_of(name):
                 counted[frame] += (name,)
         lacking = sorted(counted.keys() - answered)
         for frame in lacking:
             del counted[frame]
-        for frame, names in self._counted.items():
+        for frame, names in self.counted.items():
             if (now := counted.get(frame, ())) != names:
-                for level in self._levels:
+                for level in self.levels:
                     level.forget(frame, set(names) - set(now))
                     level.matches[frame].clear()  # tie-breaking depends on who else is there
-        self._counted = dict(sorted(counted.items()))
+        self.counted = dict(sorted(counted.items()))
         self._reason = ""
-        if lacking and not self._result.is_annotation:
+        if lacking and not self.result.is_annotation:
             self._reason = f"The result lacks annotated frames: {listing(lacking, 5)}."
-        elif not self._counted:
+        elif not self.counted:
             self._reason = "No frame is finished on both sides." if lacking else "There is no finished frame yet."
         self._steps = self._plan()
 
     def _check_subset(self) -> None:
-        if self._subset in CAMERA_SUBSETS and not camera_matches("this video", self._truths, self._subset):
+        if self._subset in CAMERA_SUBSETS and not camera_matches("this video", self.truths, self._subset):
             raise InputError(f"This video is not in the {self._subset} subset.")
-        views = {name: truth for name, truth in self._truths.items() if isinstance(truth, RegionSubset)}
-        places = [(name, frame) for frame, names in self._counted.items() for name in names if name in views]
+        views = {name: truth for name, truth in self.truths.items() if isinstance(truth, RegionSubset)}
+        places = [(name, frame) for frame, names in self.counted.items() for name in names if name in views]
         for name, frame in places:
             if (name, frame) not in self._unset:
                 self._unset[name, frame] = views[name].unset(frame), bool(views[name].members(frame))
@@ -155,80 +161,89 @@ class LiveScorer:
     def _plan(self) -> Iterator[Step]:
         if self._subset:
             self._check_subset()
-        frames = sorted(self._counted, key=lambda frame: frame != self._frame)
-        other_levels = [level for level in range(len(self._levels)) if level != self._level]
-        for levels in ([self._level], other_levels):
+        frames = sorted(self.counted, key=lambda frame: frame != self.frame)
+        other_levels = [level for level in range(len(self.levels)) if level != self.level]
+        for levels in ([self.level], other_levels):
             for frame in frames:  # a file holds all levels of a frame, so frames are the outer loop
                 for level in levels:
-                    known, names = self._levels[level], self._counted[frame]
-                    if self._result.has_regions and len(known.overlaps[frame]) < len(names):
+                    known, names = self.levels[level], self.counted[frame]
+                    if self.result.has_regions and len(known.overlaps[frame]) < len(names):
                         yield partial(self._add_overlaps, frame, level)
                     if frame not in known.boundary:
                         yield from (partial(self._add_match, frame, level, name) for name in names)
 
     def _check_shape(self, frame: int, name: str) -> None:
-        shape, true_shape = self._result.shape(frame), self._truths[name].shape(frame)
+        shape, true_shape = self.result.shape(frame), self.truths[name].shape(frame)
         if shape != true_shape:
-            raise InputError(f"{self._result.origin(frame)}: is {size_text(shape)}, not {size_text(true_shape)}")
+            raise InputError(f"{self.result.origin(frame)}: is {size_text(shape)}, not {size_text(true_shape)}")
 
     def _add_overlaps(self, frame: int, level: int) -> None:
-        known = self._levels[level]
-        for name in self._counted[frame]:
+        known = self.levels[level]
+        for name in self.counted[frame]:
             if name not in known.overlaps[frame]:
                 self._check_shape(frame, name)
-                table = Overlap.of(self._result.labels(frame, level), self._truths[name].labels(frame))
+                table = Overlap.of(self.result.labels(frame, level), self.truths[name].labels(frame))
                 known.overlaps[frame][name] = table
                 known.sums[name].add(table)
                 known.volume.pop(name, None)
 
+    def matcher(self, frame: int, level: int) -> BoundaryMatcher:
+        if self._matcher is None or self._matcher[0] != (frame, level):
+            self._matcher = (
+                (frame, level),
+                BoundaryMatcher(thin_boundaries(self.result, frame, level), self.result.shape(frame)),
+            )
+        return self._matcher[1]
+
+    def true_boundaries(self, name: str, frame: int) -> Positions:
+        if (name, frame) not in self._boundaries:
+            self._boundaries[name, frame] = thin_boundaries(self.truths[name], frame)
+        return self._boundaries[name, frame]
+
     def _add_match(self, frame: int, level: int, name: str) -> None:
-        matches, names = self._levels[level].matches[frame], self._counted[frame]
+        matches, names = self.levels[level].matches[frame], self.counted[frame]
         if name not in matches:
             self._check_shape(frame, name)
-            if self._matcher is None or self._matcher[0] != (frame, level):
-                pixels = thin_boundaries(self._result, frame, level)
-                self._matcher = (frame, level), BoundaryMatcher(pixels, self._result.shape(frame))
-            if (name, frame) not in self._boundaries:
-                self._boundaries[name, frame] = thin_boundaries(self._truths[name], frame)
-            truth = self._boundaries[name, frame]
-            matches[name] = match_annotator(self._matcher[1], truth, names.index(name), len(names))
+            matches[name] = match_annotator(
+                self.matcher(frame, level), self.true_boundaries(name, frame), names.index(name), len(names)
+            )
         if len(matches) == len(names):
-            self._levels[level].boundary[frame] = combine(list(matches.values()))
+            self.levels[level].boundary[frame] = combine(list(matches.values()))
 
-    def _video_scores(self, known: _Level) -> Scores:
-        boundary = pooled(known.boundary.values()) if len(known.boundary) == len(self._counted) else None
-        if any(len(known.overlaps[frame]) < len(names) for frame, names in self._counted.items()):
+    def video_scores(self, known: KnownLevel) -> Scores:
+        boundary = pooled(known.boundary.values()) if len(known.boundary) == len(self.counted) else None
+        if any(len(known.overlaps[frame]) < len(names) for frame, names in self.counted.items()):
             return Scores(boundary, None)
         for name in known.sums.keys() - known.volume.keys():
             known.volume[name] = volume_counts(known.sums[name].total())
         return Scores(boundary, pooled(known.volume.values()))
 
-    def _frame_scores(self, known: _Level) -> Scores:
-        tables = known.overlaps[self._frame].values()
-        complete = tables and len(tables) == len(self._counted.get(self._frame, ()))
-        return Scores(known.boundary.get(self._frame), pooled(map(volume_counts, tables)) if complete else None)
+    def _frame_scores(self, known: KnownLevel) -> Scores:
+        tables = known.overlaps[self.frame].values()
+        complete = tables and len(tables) == len(self.counted.get(self.frame, ()))
+        return Scores(known.boundary.get(self.frame), pooled(map(volume_counts, tables)) if complete else None)
 
     def report(self, *, curves: bool = True) -> LiveReport:
         """What is known now. Scores that are still being computed, or cannot be had, are None."""
         reason = self._failure or self._reason
-        shown = self._levels[self._level]
-        wanted = [known for known in self._levels if not reason and (curves or known is shown)]
-        scores = {id(known): self._video_scores(known) for known in wanted}
-        frame_reason = "" if self._frame in self._counted else "This frame is not labelled on both sides."
-        provisional = self._provisional and self._frame in self._counted
-        only_provisional = provisional and (self._painter == self._subject or len(self._counted[self._frame]) == 1)
+        shown = self.levels[self.level]
+        wanted = [known for known in self.levels if not reason and (curves or known is shown)]
+        scores = {id(known): self.video_scores(known) for known in wanted}
+        frame_reason = "" if self.frame in self.counted else "This frame is not labelled on both sides."
+        provisional = self._provisional and self.frame in self.counted
+        only_provisional = provisional and (self._painter == self._subject or len(self.counted[self.frame]) == 1)
         return LiveReport(
-            frame=self._frame,
-            level=self._level,
-            levels=list(self._result.levels),
+            frame=self.frame,
+            level=self.level,
+            levels=list(self.result.levels),
             frame_scores=Scores() if self._failure else self._frame_scores(shown),
             video_scores=scores.get(id(shown), Scores()),
-            curve=[scores.get(id(known), Scores()) for known in self._levels] if curves else None,
-            finished_frames=len(self._counted) - only_provisional,
-            annotators=len({name for names in set(self._counted.values()) for name in names}),
-            left_out=sum(LeftOut.of(self._sides.values())) - self._provisional,
+            curve=[scores.get(id(known), Scores()) for known in self.levels] if curves else None,
+            finished_frames=len(self.counted) - only_provisional,
+            annotators=len({name for names in set(self.counted.values()) for name in names}),
+            left_out=sum(LeftOut.of(self.sides.values())) - self._provisional,
             provisional=provisional,
-            has_regions=self._result.has_regions,
+            has_regions=self.result.has_regions,
             frame_reason=self._failure or frame_reason,
             video_reason=reason,
         )

@@ -65,6 +65,10 @@ def _merge(starts_a: Positions, a: Ids, starts_b: Positions, b: Ids, size: int) 
     return _sum_by_key(keys[:count], lengths[:count])
 
 
+def cell_keys(result_ids: Array, truth_ids: Array) -> Array:
+    return np.asarray(result_ids.astype(np.uint64) << np.uint64(32) | truth_ids.astype(np.uint64))
+
+
 class Margin(NamedTuple):
     """One side of the table."""
 
@@ -96,8 +100,7 @@ class Overlap:
     @classmethod
     def from_cells(cls, result_ids: Array, truth_ids: Array, counts: Array) -> "Overlap":
         """Cells with the same ids are added up."""
-        keys = result_ids.astype(np.uint64) << np.uint64(32) | truth_ids.astype(np.uint64)
-        return cls(*_sum_by_key(keys, counts.astype(np.int64)))
+        return cls(*_sum_by_key(cell_keys(result_ids, truth_ids), counts.astype(np.int64)))
 
     @classmethod
     def total(cls, tables: Sequence["Overlap"]) -> "Overlap":
@@ -105,6 +108,9 @@ class Overlap:
             return tables[0]
         keys = np.concatenate([np.zeros(0, np.uint64), *(table.keys for table in tables)])
         return cls(*_sum_by_key(keys, np.concatenate([np.zeros(0, np.int64), *(table.counts for table in tables)])))
+
+    def transposed(self) -> "Overlap":
+        return Overlap(cell_keys(self.truth_ids, self.result_ids), self.counts)
 
     def __neg__(self) -> "Overlap":
         return Overlap(self.keys, -self.counts)
@@ -117,7 +123,7 @@ class Overlap:
     def truth_ids(self) -> Ids:
         return self.keys.astype(np.uint32)
 
-    def where(self, kept: Array) -> "Overlap":
+    def where(self, kept: Array | list[bool]) -> "Overlap":
         return Overlap(self.keys[kept], self.counts[kept])
 
     def margin(self, ids: Ids) -> Margin:
@@ -125,6 +131,14 @@ class Overlap:
         unique, places = _group(ids.astype(np.uint64))
         areas = np.bincount(places, self.counts, len(unique)).astype(np.int64)
         return Margin(unique.astype(np.uint32), places, areas)
+
+
+def winners(table: Overlap) -> tuple[Array, Array]:
+    """For each id on the table's first side, in rising order, the id on its second with which it shares most."""
+    order = np.lexsort((table.counts, table.result_ids))
+    firsts, seconds = table.result_ids[order], table.truth_ids[order]
+    last = np.append(firsts[1:] != firsts[:-1], True)[: len(firsts)]
+    return firsts[last], seconds[last]
 
 
 class OverlapSum:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..labels.runs import LabelMap
 from .counts import Counts
 
 
@@ -30,3 +31,25 @@ class LiveReport:
     frame_reason: str
     video_reason: str
     """Why there is no score; empty if there is one, or will be."""
+
+
+class Explanation(NamedTuple):
+    """An error view of one frame."""
+
+    view: str
+    labels: LabelMap
+    counts: dict[int, int]
+    """Pixels, by value."""
+    annotator: str = ""
+    """For a view against one of them."""
+
+
+class Course(NamedTuple):
+    """A result over time."""
+
+    boundary: dict[int, float | None]
+    """F by frame; so is `volume`."""
+    volume: dict[int, float | None]
+    annotator: str
+    covers: dict[int, dict[int, int]]
+    """By that annotator's region, then by frame: the result id that covers most of it."""

@@ -4,7 +4,7 @@ import time
 from multiprocessing.connection import Connection
 from typing import NamedTuple
 
-from .report import LiveReport
+from .report import Course, Explanation, LiveReport
 
 _REPORT_SECONDS = 0.15
 
@@ -21,10 +21,13 @@ class Reply(NamedTuple):
     """Of the last request that the report takes into account."""
     report: LiveReport
     settled: bool
+    explanation: Explanation | None
+    course: Course | None
+    """Only once the scores have settled."""
 
 
 def serve(connection: Connection) -> None:
-    from .live import LiveScorer
+    from .live_views import InspectingScorer as LiveScorer
 
     scorer: LiveScorer | None = None
     serial, busy, reported = 0, False, 0.0
@@ -43,5 +46,6 @@ def serve(connection: Connection) -> None:
         full = not busy or time.monotonic() - reported > _REPORT_SECONDS
         if full or scorer.progress_in_view() != shown:
             shown = scorer.progress_in_view()
-            connection.send(Reply(serial, scorer.report(curves=full), not busy))
+            course = None if busy else scorer.course()
+            connection.send(Reply(serial, scorer.report(curves=full), not busy, scorer.explanation(), course))
             reported = time.monotonic() if full else reported

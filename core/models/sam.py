@@ -152,7 +152,7 @@ class Sam:
     def recall(
         self, features: Features, memories: Sequence[tuple[int, Memory]], pointers: Sequence[tuple[int, Array]]
     ) -> list[Answer]:
-        """Find the remembered object. Memories and pointers come with their age in frames; a key frame's memory has 0."""
+        """Find the remembered object. Memories and pointers come with their age in frames; a key frame's is 0."""
         ages = self._tables["memory_temporal_positional_encoding"][:, 0]
         angles = (
             np.array([age for age, _ in pointers], np.float32)[:, None]

@@ -2,8 +2,11 @@
 
 import hashlib
 import socket
+import sqlite3
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 from filelock import FileLock, Timeout
@@ -11,7 +14,10 @@ from filelock import FileLock, Timeout
 from ..errors import InputError, blame
 from ..files import cache_folder, read_json, write_json
 from ..labels.annotation import Changes
-from .store import Store, read_snapshot, snapshot_path
+from .backups import repair
+from .store import Store, items_in, open_snapshot, revisions_in, snapshot_path
+
+T = TypeVar("T")
 
 OWNER_FILE = "owner.json"
 
@@ -41,6 +47,7 @@ class Claim:
     def __init__(self, folder: Path, name: str) -> None:
         self.folder, self.name = folder, name
         self.on_disk = False
+        self.remark = ""
         # The first lock also guards a project that does not exist yet; the second holds between users of one drive.
         key = hashlib.sha256(bytes(folder.resolve()).lower()).hexdigest()[:32]
         paths = cache_folder("locks") / key, folder / "work.lock"
@@ -66,13 +73,13 @@ class Claim:
             self.folder.mkdir(parents=True, exist_ok=True)
         if not self._locks[1].is_locked:
             self._lock(self._locks[1], 0)
-        Store(self.folder).create()
+        self.remark = repair(Store(self.folder))
         write_json(self.folder / OWNER_FILE, Owner(self.name, socket.gethostname(), open=True))
         self.on_disk = True
 
     def release(self) -> None:
-        if self.on_disk:
-            with suppress(InputError):  # the drive is gone; the next start on this machine recovers
+        if self.on_disk and self.folder.is_dir():
+            with suppress(InputError):  # the next start on this machine recovers
                 write_json(self.folder / OWNER_FILE, Owner(self.name, socket.gethostname()))
         self.on_disk = False
         for lock in self._locks:
@@ -95,11 +102,23 @@ def _recover(folder: Path, owner: Owner) -> bool:
     return True
 
 
-def read_work(folder: Path, video: str) -> Changes | None:
-    """An annotator's saved work on a video, for anyone who is not editing it. None if they never touched it."""
+def _read(folder: Path, video: str, query: Callable[[sqlite3.Connection, str], T]) -> T | None:
     owner, snapshot = read_owner(folder), snapshot_path(folder, video)
     if owner and owner.open and owner.machine == socket.gethostname():
         with suppress(InputError):  # a read-only copy of the project still has its snapshots
             if not _recover(folder, owner):
-                return Store(folder).items(video) or ({} if snapshot.is_file() else None)
-    return read_snapshot(snapshot) if snapshot.is_file() else None
+                with Store(folder).connect() as database:
+                    return query(database, video) if revisions_in(database, video) else None
+    if not snapshot.is_file():
+        return None
+    with open_snapshot(snapshot) as database:
+        return query(database, video)
+
+
+def read_work(folder: Path, video: str) -> Changes | None:
+    """An annotator's saved work on a video, for anyone who is not editing it. None if they never touched it."""
+    return _read(folder, video, items_in)
+
+
+def read_revisions(folder: Path, video: str) -> list[int]:
+    return _read(folder, video, revisions_in) or []

@@ -1,6 +1,7 @@
 """Copying a dataset's labels into a project, as its annotators' work."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,10 +9,11 @@ from pathlib import Path
 from ..errors import InputError, listing
 from ..formats.dataset import Clip, ReadOptions
 from ..labels.annotation import Key
-from ..labels.edits import Edit, import_segmentation
+from ..labels.edits import Edit, import_segmentation, replace_everything
 from ..labels.segmentation import Segmentation
 from ..labels.tubes import place_tubes
 from ..progress import Progress, no_progress
+from .copies import merge_project
 from .project import Project, is_project
 from .sources import read_source, result_name
 from .videos import OpenVideo, assemble
@@ -23,6 +25,7 @@ class Imported:
     videos: list[str]
     annotators: list[str]
     frames: int
+    remarks: Sequence[str] = ()
 
 
 def _annotators(clip: Clip, annotator: str | None) -> dict[str, Segmentation]:
@@ -49,6 +52,9 @@ def import_source(
     progress: Progress = no_progress,
 ) -> Imported:
     """Everything is read and checked before anything is written."""
+    if is_project(source) and annotator is None:
+        remarks = merge_project(Project(root), copy := Project(source))
+        return Imported(list(copy.videos), [], 0, remarks)
     dataset = read_source(source, ReadOptions(unreviewed=True))
     project = Project(root)
     first = next(iter(dataset.clips.values()))
@@ -75,7 +81,7 @@ def import_source(
             mine = edits[project.annotator_name(annotator)]
             masks = mine.pop()[1].changes if mine and mine[-1][0] is opened else {}
             mine.append((opened, Edit("Import", {**masks, **tubes})))
-    if not annotator and not is_project(source) and any(clip.result or clip.tubes for clip in dataset.clips.values()):
+    if not annotator and any(clip.result or clip.tubes for clip in dataset.clips.values()):
         project.link(source, result_name(dataset), "result", names, frame_offset)
     _write(project, edits, overwrite)
     return Imported(list(names), list(edits), frames)
@@ -106,5 +112,4 @@ def _write(project: Project, edits: dict[str, list[tuple[OpenVideo, Edit]]], ove
         for name, workspace in workspaces.items():
             for video, edit in edits[name]:
                 document = workspace.document(video)
-                cleared = {key: None for key, _ in document.annotation.items()}
-                document.apply(Edit(edit.label, {**cleared, **edit.changes}))
+                document.apply(replace_everything(document.annotation, edit.changes, edit.label))

@@ -1,11 +1,12 @@
 """The project folder: its settings, videos, links to results and annotators. It lives in memory until `save`."""
 
+import copy
 import os
 import shutil
 import threading
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import unquote
 
 import msgspec
@@ -14,12 +15,20 @@ from natsort import natsorted
 from ..errors import InputError, blame
 from ..files import files_in, folders_in, read_json, safe_name, scratch_beside, write_json
 from ..formats.dataset import Dataset
+from ..labels.regions import AttributeSpec
 from .schema import check_version, format_version
 
 SUFFIX = ".tubelab"
 SETTINGS_FILE = "project.json"
 LINK_FILE = "link.json"
 _LONGEST_NAME = 60
+
+GUIDELINES = (
+    "Watch the whole video first (Space). Then label the objects and the parts of the scene that describe it, such as "
+    "people, animals, water or mountains. Keep boundaries exact, give a thing the same region on every frame, and do "
+    "not look at your colleagues' work."
+)
+"""After the protocol of Galasso et al."""
 
 T = TypeVar("T")
 Role = Literal["result", "truth", "stage"]
@@ -30,6 +39,12 @@ class Settings(msgspec.Struct, frozen=True):
     format_version: int
     note: str = ""
     """Shown in the window's title, for example to say that the labels are synthetic."""
+    guidelines: str = GUIDELINES
+    key_frame_step: Annotated[int, msgspec.Meta(ge=1)] = 20
+    classes: tuple[str, ...] = ()
+    attributes: tuple[AttributeSpec, ...] = ()
+    assignments: dict[str, list[str]] = {}
+    """Annotators by video."""
 
 
 class VideoRecord(msgspec.Struct, frozen=True):
@@ -83,6 +98,10 @@ class Project:
         elif root.is_file() or (root.is_dir() and any(not path.name.startswith(".") for path in root.iterdir())):
             raise InputError(f"{root}: exists and is not a Tubelab project")
 
+    def __getstate__(self) -> dict[str, Any]:
+        """For reading in another process."""
+        return vars(self) | {"_saving": None, "_unsaved": {}}
+
     @property
     def on_disk(self) -> bool:
         return (self.root / SETTINGS_FILE).is_file()
@@ -134,13 +153,23 @@ class Project:
         """Choose another place for a project that was never saved."""
         if Project(root).on_disk:
             raise InputError(f"{root}: is a project already")
-        videos, links = ([*table.values()] for table in (self.videos, self.links))
-        old_root, self.root = self.root, root.resolve()
-        for video in videos:
-            pictures = video.pictures and self.relative(old_root / video.pictures)
-            self.put_video(msgspec.structs.replace(video, pictures=pictures))
-        for link in links:
-            self.put_link(msgspec.structs.replace(link, path=self.relative(old_root / link.path)))
+        old = copy.copy(self)
+        self.root = root.resolve()
+        self.take_records(old)
+
+    def take_records(self, other: "Project") -> None:
+        """Its settings, videos and links, with their paths as seen from here."""
+
+        def moved(path: str) -> str:
+            return path and self.relative(other.resolve(path))
+
+        self.settings = other.settings
+        for video in list(other.videos.values()):
+            self.put_video(msgspec.structs.replace(video, pictures=video.pictures and moved(video.pictures)))
+        for link in list(other.links.values()):
+            self.put_link(
+                msgspec.structs.replace(link, path=moved(link.path), parts={n: moved(p) for n, p in link.parts.items()})
+            )
 
     def relative(self, path: Path) -> str:
         """Paths are stored from the project's folder, so that both can move together."""
@@ -156,7 +185,13 @@ class Project:
         stored = self.videos[video].pictures
         return None if stored is None else self.resolve(stored)
 
+    def reread_settings(self) -> None:
+        if self.on_disk and Path(SETTINGS_FILE) not in self._unsaved:
+            self.settings = read_json(self.root / SETTINGS_FILE, Settings)
+
     def change_settings(self, **fields: Any) -> None:
+        """Other fields stay as a colleague may have left them."""
+        self.reread_settings()
         self.settings = self._unsaved[Path(SETTINGS_FILE)] = msgspec.structs.replace(self.settings, **fields)
 
     def put_video(self, video: VideoRecord) -> None:

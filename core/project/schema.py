@@ -25,6 +25,8 @@ MIGRATIONS = [
         before BLOB, after BLOB,
         PRIMARY KEY (video, step, kind, frame, id)
     );
+    CREATE TABLE revisions (video TEXT NOT NULL, token INTEGER NOT NULL);
+    CREATE INDEX revisions_of_video ON revisions (video);
     CREATE TABLE unpublished (video TEXT PRIMARY KEY);
     """,
 ]

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from ..errors import InputError, listing
-from ..files import folders_in, read_json
+from ..files import folders_in, read_json, tree_stamp
 from ..formats.dataset import Clip, Dataset, ReadOptions
 from ..formats.layout import dataset_root
 from ..formats.mask_images import MaskImage
@@ -16,6 +16,7 @@ from ..formats.masks import mask_files
 from ..formats.sidecar import notes_for
 from ..formats.table import read_dataset
 from ..labels.segmentation import Segmentation
+from ..video.source import PictureSource
 from .project import LINK_FILE, SUFFIX, Link, Project, Role, VideoRecord, is_project
 from .videos import LinkedClips, OpenVideo, assemble, read_annotators
 
@@ -40,7 +41,7 @@ class Library:
         name = video if link.clips is None else link.clips.get(video)
         return None if name is None else self.dataset(self.project.resolve(link.path)).clips.get(name)
 
-    def open(self, video: str) -> OpenVideo:
+    def open(self, video: str, pictures: PictureSource | None = None) -> OpenVideo:
         """Problems with single files are listed in the result; only a video with nothing to show is an error."""
         linked, problems = [], []
         for link in list(self.project.links.values()):
@@ -49,11 +50,46 @@ class Library:
                     linked.append((link, clip))
             except InputError as error:
                 problems.append(str(error))
-        opened = assemble(self.project.videos[video], self.project.pictures_of(video), linked)
+        opened = assemble(self.project.videos[video], pictures or self.project.pictures_of(video), linked)
         opened.problems += problems
         if not opened.frames:
             raise InputError(opened.problems[0] if opened.problems else f"{video}: has neither pictures nor labels")
         return opened
+
+    def forget_results(self) -> None:
+        for path in self._result_paths():
+            self._datasets.pop(path, None)
+
+    def _result_paths(self, video: str | None = None) -> list[Path]:
+        links = [link for link in list(self.project.links.values()) if link.role == "result"]
+        return [
+            self.project.resolve(link.parts.get(video or "", link.path))
+            for link in links
+            if link.path or video in link.parts
+        ]
+
+    def result_stamps(self, video: str) -> list[object]:
+        """Changes when a file of the video's results does. Other videos' files are not looked at."""
+        stamps: list[object] = []
+        for path in self._result_paths(video):
+            dataset = self._datasets.get(path)
+            others = (
+                (dataset.clips.keys() | self.project.videos.keys()) - {video}
+                if dataset and len(dataset.clips) > 1
+                else set()
+            )
+            stamps.append(tree_stamp(path, others))
+        return stamps
+
+    def result_dataset(self, name: str) -> Dataset:
+        """A linked result under the project's names for its videos."""
+        link = self.project.links[name]
+        clips = {
+            video: dataclasses.replace(clip, name=video)
+            for video in self.project.videos
+            if (clip := self.clip(link, video))
+        }
+        return Dataset("result", self.project.resolve(link.path), clips)
 
     def add(self, path: Path, frame_offset: int | None = None) -> list[str]:
         """Add a video or a dataset, with whatever labels, results and tubes come with it. Returns the videos' names."""

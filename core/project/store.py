@@ -1,5 +1,6 @@
 """An annotator's `work.sqlite`, and the snapshots published from it."""
 
+import secrets
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -38,6 +39,8 @@ class Write:
     step: Step | None = None
     """Its label and state replace the stored ones; its items are added to them."""
     dropped_steps: tuple[int, ...] = ()
+    revisions: tuple[int, ...] | None = None
+    """Replaces the video's revisions, when its work is taken over from a copy. Otherwise one is added."""
 
 
 def _encode(item: Item | None) -> bytes | None:
@@ -48,29 +51,35 @@ def _decode(kind: Kind, value: bytes | None) -> Item | None:
     return None if value is None else _DECODERS[kind].decode(value)
 
 
-def _items(database: sqlite3.Connection, video: str | None) -> dict[Key, Item | None]:
-    query = "SELECT kind, frame, id, value FROM items"
-    rows = database.execute(query) if video is None else database.execute(f"{query} WHERE video = ?", [video])
+def items_in(database: sqlite3.Connection, video: str) -> Changes:
+    rows = database.execute("SELECT kind, frame, id, value FROM items WHERE video = ?", [video])
     return {Key(kind, frame, number): _decode(kind, value) for kind, frame, number, value in rows}
+
+
+def revisions_in(database: sqlite3.Connection, video: str) -> list[int]:
+    return [
+        token for (token,) in database.execute("SELECT token FROM revisions WHERE video = ? ORDER BY rowid", [video])
+    ]
 
 
 def snapshot_path(folder: Path, video: str) -> Path:
     return folder / "published" / f"{safe_name(video)}.sqlite"
 
 
-def read_snapshot(path: Path) -> Changes:
+@contextmanager
+def open_snapshot(path: Path) -> Iterator[sqlite3.Connection]:
     """Read in one go and opened in memory, so that the owner can replace the file at any moment."""
     with blame(path, sqlite3.Error, msgspec.MsgspecError, KeyError), closing(sqlite3.connect(":memory:")) as database:
         database.deserialize(path.read_bytes() or b"empty")
         migrate(database, path)
-        return _items(database, None)
+        yield database
 
 
 class Store:
     """Each call opens the file anew, so any thread may make it, and a drive that comes back is found again."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.path = folder, folder / WORK_FILE
+    def __init__(self, folder: Path, name: str = WORK_FILE) -> None:
+        self.folder, self.path = folder, folder / name
 
     @contextmanager
     def connect(self, *, create: bool = False) -> Iterator[sqlite3.Connection]:
@@ -92,7 +101,15 @@ class Store:
 
     def items(self, video: str) -> Changes:
         with self.connect() as database:
-            return _items(database, video)
+            return items_in(database, video)
+
+    def revisions(self, video: str) -> list[int]:
+        with self.connect() as database:
+            return revisions_in(database, video)
+
+    def videos(self) -> list[str]:
+        with self.connect() as database:
+            return [video for (video,) in database.execute("SELECT DISTINCT video FROM revisions")]
 
     def history(self, video: str) -> list[Step]:
         with self.connect() as database:
@@ -119,6 +136,9 @@ class Store:
                 with snapshot:
                     rows = database.execute("SELECT * FROM items WHERE video = ?", [video])
                     snapshot.executemany("INSERT INTO items VALUES (?, ?, ?, ?, ?)", rows)
+                    snapshot.executemany(
+                        "INSERT INTO revisions VALUES (?, ?)", ((video, n) for n in revisions_in(database, video))
+                    )
                 write_whole(snapshot_path(self.folder, video), snapshot.serialize())
                 database.execute("DELETE FROM unpublished WHERE video = ?", [video])
 
@@ -134,6 +154,10 @@ def _write(database: sqlite3.Connection, write: Write) -> None:
         ((video, *key, _encode(item)) for key, item in write.changes.items() if item is not None),
     )
     database.execute("REPLACE INTO unpublished VALUES (?)", [video])
+    if write.revisions is not None:
+        database.execute("DELETE FROM revisions WHERE video = ?", [video])
+    tokens = write.revisions or [secrets.randbits(62)]
+    database.executemany("INSERT INTO revisions VALUES (?, ?)", ((video, token) for token in tokens))
     for table in ("steps", "history"):
         dropped = ((video, number) for number in write.dropped_steps)
         database.executemany(f"DELETE FROM {table} WHERE video = ? AND step = ?", dropped)

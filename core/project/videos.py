@@ -11,10 +11,10 @@ from natsort import natsorted
 from ..arrays import Shape
 from ..errors import InputError, listing, size_text
 from ..formats.dataset import Clip
-from ..frames import fill_names, pair_with_pictures
+from ..frames import fill_names
 from ..labels.annotation import Annotation
 from ..labels.painted import Painted
-from ..labels.segmentation import Segmentation
+from ..labels.segmentation import Segmentation, numbers_in
 from ..labels.tubes import Tube, place_tubes
 from ..labels.views import Renumbered, Sized
 from ..video.open import open_video
@@ -58,7 +58,7 @@ class OpenVideo:
         if not segmentation.frames:
             return segmentation
         reference = self.pictures.frames if self.pictures else self.frames
-        numbers = pair_with_pictures(reference, segmentation.frames, segmentation.origin(), frame_offset)
+        numbers = numbers_in(reference, segmentation, frame_offset, pictures=True)
         strays = [segmentation.frames[old] for old, new in numbers.items() if new not in reference]
         is_file = bool(self.pictures and self.pictures.fingerprint)
         if self.pictures and strays and (is_file or len(strays) == len(numbers)):
@@ -107,11 +107,11 @@ def check_unchanged(record: VideoRecord, pictures: PictureSource) -> None:
         raise InputError(f"{pictures.path}: frames were added or removed, so {moved[0]} is no longer where it was")
 
 
-def assemble(record: VideoRecord, pictures: Path | None, linked: LinkedClips) -> OpenVideo:
+def assemble(record: VideoRecord, pictures: Path | PictureSource | None, linked: LinkedClips) -> OpenVideo:
     video = OpenVideo(record.name, shape=record.shape or (0, 0), frames=dict(record.frames))
     if pictures:
         with video.tolerating():
-            source = open_video(pictures)
+            source = open_video(pictures) if isinstance(pictures, Path) else pictures
             check_unchanged(record, source)
             video.pictures, video.shape = source, source.shape
             video.frames = dict(sorted({**video.frames, **source.frames}.items()))

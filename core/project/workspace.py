@@ -1,6 +1,7 @@
 """One annotator at work in a project."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from ..errors import InputError
 from ..labels.annotation import Annotation
 from ..labels.edits import import_segmentation
 from .annotators import Claim, OpenElsewhere, read_work
+from .backups import back_up, list_backups
 from .document import Document
 from .project import Project
 from .saver import Saver, SaveState
@@ -27,6 +29,8 @@ class Workspace:
         self.on_saved: Callable[[], object] = lambda: None
         """Called on the saver's thread after each attempt to write."""
         self.has_written = False
+        self.remarks: list[str] = []
+        """What the user should be told about the opening."""
         self._documents: dict[str, Document] = {}
         self._attach(take_over)
 
@@ -38,6 +42,7 @@ class Workspace:
             self._claim.reserve()
             if self._folder.exists():
                 self._claim.take(force=take_over)
+                self.remarks += filter(None, [self._claim.remark])
                 self._store.publish()
         except InputError as error:
             self.read_only, self.can_take_over = str(error), isinstance(error, OpenElsewhere)
@@ -85,6 +90,15 @@ class Workspace:
         self._documents[video.name] = document
         return document
 
+    def backups(self) -> list[Store]:
+        return list_backups(self._store)
+
+    def annotations_in_memory(self) -> dict[str, Annotation]:
+        return {video: document.annotation for video, document in self._documents.items()}
+
+    def adopt_revisions(self, video: str, revisions: Sequence[int]) -> None:
+        self._saver.submit(Write(video, {}, revisions=tuple(revisions)))
+
     def _save(self, video: OpenVideo, *writes: Write) -> None:
         if self.read_only:
             raise InputError(f"Read-only: {self.read_only}")
@@ -100,3 +114,6 @@ class Workspace:
         self.project.save()
         if not self._claim.on_disk:
             self._claim.take()
+        else:
+            with suppress(InputError):  # the edit itself matters more
+                back_up(self._store)

@@ -58,4 +58,4 @@ def pull(values: Array, flow: Array, *, smooth: bool = False) -> Array:
     """The second frame's `values`, at the first frame's pixels."""
     targets = flow + pixel_grid((flow.shape[0], flow.shape[1]))
     method = cv2.INTER_LINEAR if smooth else cv2.INTER_NEAREST
-    return np.asarray(cv2.remap(values, targets, None, method, borderMode=cv2.BORDER_REPLICATE))  # type: ignore[call-overload]
+    return np.asarray(cv2.remap(values, targets, None, method, borderMode=cv2.BORDER_REPLICATE))

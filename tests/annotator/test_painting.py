@@ -20,7 +20,7 @@ def test_paint_undo_set_attributes_export_and_read_back(user, tmp_path):
     user.drag((10, 40), (40, 40))
     user.drag((70, 5), (70, 50))
     user.keys("Ctrl+Z", "V", "V")
-    user.click(user.window.regions.camera.buttons["jitter"])
+    user.click(user.window.regions.form.camera.buttons["jitter"])
     painted = user.labels()
     assert (painted[10, 25], painted[40, 25], painted[20, 70]) == (1, 2, 0)
     user.until(lambda: user.window.status.saved.text() == "Saved", seconds=5)
@@ -196,3 +196,20 @@ def test_every_default_key_belongs_to_one_command(user):
     commands = user.window.commands
     keys = [key for name in commands.commands for key in commands.keys(name)]
     assert len(keys) == len(set(keys)) == sum(map(len, commands._defaults.values()))
+
+
+def test_a_frame_drawn_ahead_shows_later_edits(user):
+    user.keys("Right")
+    user.qtbot.wait(150)
+    user.keys("Right")
+    plain = user.colour((70, 50))
+    user.drag((70, 50))
+    user.keys("Left", "Left", "Right")
+    user.qtbot.wait(150)
+    user.keys("Right")
+    assert user.colour((70, 50)) != plain
+    user.keys("Left", "Left", "Right")
+    user.qtbot.wait(150)
+    user.session.document.undo()
+    user.keys("Right")
+    assert user.colour((70, 50)) == plain

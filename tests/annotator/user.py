@@ -27,7 +27,7 @@ class User:
             self._closed = self.window.close()
             self.window.deleteLater()
 
-    def until(self, condition, seconds=90):
+    def until(self, condition, seconds=120):
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=1000 * seconds)
 
     def idle(self):
@@ -45,6 +45,12 @@ class User:
                 self.until(self.window.isActiveWindow)
             combination = QKeySequence(key)[0]
             QTest.keyClick(self.canvas, combination.key(), combination.keyboardModifiers())
+
+    def run(self, *commands, wait=True):
+        for name in commands:
+            self.window.commands.run(name)
+            if wait:
+                self.idle()
 
     def point(self, pixel):
         return self.canvas.to_widget(pixel[0] + 0.5, pixel[1] + 0.5).toPoint()

@@ -19,7 +19,7 @@ _WINDOW, _OVERLAP = 24, 6
 _UNIT = 200
 _POSSIBLE = 0.02
 _MOST_COLOUR = 3.0
-EVEN = 0.4
+_EVEN = 0.37
 """The prior at which a tube and the background are equally likely."""
 
 
@@ -66,7 +66,7 @@ def _label_window(
             Mixture(colours, around, 8),
         )
         colour = (own.costs(colours[nodes]) - background.costs(colours[nodes])).clip(-_MOST_COLOUR, _MOST_COLOUR)
-        location = np.log(EVEN / prior[nodes]) + np.log((1.05 - anything[nodes]) / (1.05 - EVEN))
+        location = np.log(_EVEN / prior[nodes]) + np.log((1.05 - anything[nodes]) / (1.05 - _EVEN))
         candidates.append(Candidates(nodes, sizes[nodes] * (location + parameters.appearance_weight * colour)))
     return np.split(np.array([BACKGROUND, *located], np.uint32)[minimise(graph, candidates, rounds=2)], offsets[1:-1])
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
+from typing import NamedTuple
 
 import cv2
 import msgspec
@@ -17,14 +18,16 @@ from ..cells import borders, links, means
 from ..job import WORKING_PIXELS, Job, Stage
 from .boxes import bounds
 from .linking import same_kind
-from .motion import flow_at
+from .motion import flow_at, moving_apart
 
 Priors = dict[int, Array]
 """By tube, a value for each superpixel of one frame."""
 
 _GRABCUT_PIXELS, _GRABCUT_ROUNDS = 100 * 100, 2
 _FAINTEST = 0.02
-_SAME_OBJECT = 0.5
+_CENTRE_WEIGHT, _INSIDE_WEIGHT = 0.5, 0.5
+_SAME_OBJECT, _SAME_DESPITE_CLASS = 0.5, 0.75
+"""Correlations of location priors. A detector wavers between classes on what it was not trained on."""
 
 
 def box_part(job: Job, tube: Tube, frame: int, margin: float = 0) -> tuple[slice, slice]:
@@ -65,21 +68,43 @@ def compute_superpixels(job: Job, flows: Stage, size: int, stage: Stage) -> None
         previous = cells
 
 
+class Motion(NamedTuple):
+    flows: Stage
+    inside: Stage
+
+
+def _centrality(shape: tuple[int, ...]) -> Array:
+    """How often each place in a tight box belongs to its object."""
+    rows, columns = (np.linspace(-1, 1, side, dtype=np.float32) ** 2 for side in shape)
+    return np.asarray(np.maximum(0.1, 0.8 - 0.5 * (rows[:, None] + columns)))
+
+
+def _trust_in(mask: Array) -> float:
+    """A true mask reaches all four sides of its box, and neither fills it nor is a sliver."""
+    return float(mask.any(axis=0).mean() * mask.any(axis=1).mean() * min(1, 5 * mask.mean(), 5 * (1 - mask.mean())))
+
+
 def _cues(
-    job: Job, frame: int, tubes: Sequence[Tube], cells: Stage, motion: Stage | None, grabcuts: Stage | None
+    job: Job, frame: int, tubes: Sequence[Tube], cells: Stage, motion: Motion | None, grabcuts: Stage | None
 ) -> Priors:
-    """The share of each superpixel that lies in the tube's GrabCut mask or, within its box, inside a moving area."""
+    """For each superpixel in the tube's box, the vote of GrabCut and of motion, each as far as it can be trusted."""
     dense = cells.get_map(frame).to_array(np.int32)
     areas, cues = np.bincount(dense.ravel()), {}
-    moving = motion.get_map(frame).resized(job.shape).to_array(bool) if motion else np.zeros(job.shape, bool)
+    if motion:
+        inside = motion.inside.get_map(frame).resized(job.shape).to_array(bool)
+        flow = flow_at(motion.flows, frame, job.shape)
     cut = grabcuts_at(job, grabcuts, frame) if grabcuts else {}
     for tube in (tube for tube in tubes if frame in tube.boxes):
         part = box_part(job, tube, frame)
-        masks = [*([moving[part]] if motion else []), *([cut[tube.id].to_array()[part]] if cut else [])]
-        # Motion is weak evidence where there is hardly any.
-        weights = [min(1, 8 * masks[0].mean()), 1] if len(masks) == 2 else [1]
-        agreed = np.average(masks, axis=0, weights=weights)
-        cues[tube.id] = (np.bincount(dense[part].ravel(), agreed.ravel(), len(areas)) / areas).astype(np.float32)
+        votes = [(_centrality(dense[part].shape), _CENTRE_WEIGHT)] if grabcuts else []
+        if cut:
+            mask = cut[tube.id].to_array()[part]
+            votes.append((mask, _trust_in(mask)))
+        if motion:
+            apart, contrast = moving_apart(flow, part, box_part(job, tube, frame, 0.3))
+            votes += [(inside[part], _INSIDE_WEIGHT * _trust_in(inside[part]) + 1e-3), (apart, contrast)]
+        agreed = sum(vote * np.float32(weight) for vote, weight in votes) / sum(weight for _, weight in votes)
+        cues[tube.id] = (np.bincount(dense[part].ravel(), np.ravel(agreed), len(areas)) / areas).astype(np.float32)
     return cues
 
 
@@ -112,7 +137,7 @@ def get_priors(stage: Stage, frame: int) -> Priors:
 
 
 def compute_cues(
-    job: Job, tubes: Sequence[Tube], cells: Stage, motion: Stage | None, grabcuts: Stage | None, stage: Stage
+    job: Job, tubes: Sequence[Tube], cells: Stage, motion: Motion | None, grabcuts: Stage | None, stage: Stage
 ) -> None:
     for frame in job.counting(job.frames):
         put_priors(stage, frame, _cues(job, frame, tubes, cells, motion, grabcuts))
@@ -131,11 +156,11 @@ def compute_priors(
         priors = {n: (forward.get(n, 0) + backward.get(n, 0)) / 2 for n in sorted(forward.keys() | backward.keys())}
         put_priors(stage, frame, priors)  # type: ignore[arg-type]
         for (first, a), (second, b) in combinations(priors.items(), 2):
-            if same_kind(by_id[first], by_id[second]):
-                sums[first, second] += np.dot(a, b), np.dot(a, a), np.dot(b, b)
+            sums[first, second] += np.dot(a, b), np.dot(a, a), np.dot(b, b)
     owner = {tube.id: tube.id for tube in tubes}
     for (first, second), (both, a, b) in sorted(sums.items()):
-        if both > 0 and both / np.sqrt(a * b) >= _SAME_OBJECT:
+        needed = _SAME_OBJECT if same_kind(by_id[first], by_id[second]) else _SAME_DESPITE_CLASS
+        if both > 0 and both / np.sqrt(a * b) >= needed:
             low, high = sorted((owner[first], owner[second]))
             owner = {tube: low if each == high else each for tube, each in owner.items()}
     stage.put_record(owner)

@@ -10,8 +10,8 @@ import numpy as np
 
 from ...arrays import Array, Picture
 from ...kernel import kernel
+from ...labels.classes import ANIMALS
 from ...labels.tubes import Box, Link, Tube
-from ...models.detector import ANIMALS
 from ..job import Job, Stage
 from ..table import FACTORS, LinkParameters
 from .boxes import correlate, crop
@@ -140,7 +140,12 @@ def link(detections: Sequence[Detection], compared: Stage, parameters: LinkParam
         ranked = others[np.lexsort((-factors[others].prod(axis=1), -weights[others]))]
         edges = [edge, *ranked[ranked != edge][:_RIVALS_KEPT]]
         return tuple(
-            Link(*detections[pairs[n, 1]][:2], float(weights[n]), dict(zip(FACTORS, factors[n].tolist(), strict=True)))
+            Link(
+                detections[pairs[n, 1]].frame,
+                detections[pairs[n, 1]].box,
+                float(weights[n]),
+                dict(zip(FACTORS, factors[n].tolist(), strict=True)),
+            )
             for n in edges
         )
 
@@ -149,7 +154,7 @@ def link(detections: Sequence[Detection], compared: Stage, parameters: LinkParam
     ]
     linked = {node for nodes, _ in paths for node in nodes.tolist()}
     paths += [(np.array([node]), np.zeros(0, int)) for node in range(len(detections)) if node not in linked]
-    tubes = []
+    tubes: list[Tube] = []
     for nodes, path in paths:
         if len(members := [detections[node] for node in nodes]) >= fewest:
             category = Counter(each.category for each in members).most_common(1)[0][0]

@@ -6,7 +6,7 @@ import numpy as np
 from ...arrays import Array, Shape
 from ...kernel import kernel
 from ...labels.runs import LabelMap
-from ...video.flow import FlowEstimator, resize, shrunk_shape
+from ...video.flow import FlowEstimator, pixel_grid, resize, shrunk_shape
 from ..job import Job, Stage
 
 _STORED_PIXELS = 428 * 240
@@ -18,7 +18,7 @@ def small_shape(job: Job) -> Shape:
 
 
 def compute_flow(job: Job, stage: Stage) -> None:
-    """Per frame, at `small_shape`: its grey picture, and the flow to the next frame or, at the end, from the previous."""
+    """Per frame, at `small_shape`: its grey picture, and the flow to the next frame (at the end, from the last)."""
     estimator, small = FlowEstimator(job.shape, fine=True), small_shape(job)
     greys: dict[int, Array] = {}
     for frame in job.counting(job.frames):
@@ -75,3 +75,24 @@ def compute_inside_outside(job: Job, flows: Stage, sensitivity: float, stage: St
         stage.put_maps(
             frame, [LabelMap.from_array(inside_outside(flow_at(flows, frame, small_shape(job)), sensitivity))]
         )
+
+
+def moving_apart(flow: Array, box: tuple[slice, slice], around: tuple[slice, slice]) -> tuple[Array, float]:
+    """How unlike its surroundings each pixel of the box moves, and how clear that is, both from 0 to 1.
+
+    This fills what the inside-outside map leaves open where a motion boundary has gaps.
+    """
+    places = pixel_grid((flow.shape[0], flow.shape[1]))
+    ring = np.zeros(flow.shape[:2], bool)
+    ring[around], ring[box] = True, False
+    ring = ring if ring.sum() > 500 else np.ones_like(ring)
+    chosen = np.flatnonzero(ring)[:: max(1, int(ring.sum()) // 499)]
+    terms = np.column_stack([places.reshape(-1, 2)[chosen], np.ones(len(chosen))])
+    seen, weights = flow.reshape(-1, 2)[chosen], np.ones((len(chosen), 1))
+    for _ in range(4):
+        affine = np.linalg.lstsq(terms * weights, seen * weights)[0]
+        errors = np.linalg.norm(terms @ affine - seen, axis=1, keepdims=True)
+        weights = 1 / (errors + np.median(errors) + 0.05)
+    own = ((flow[box] - cv2.transform(places[box], affine.T)) ** 2).sum(axis=2)
+    noise, signal = (np.percentile(errors, 70) + 0.15) ** 2, np.percentile(own[::3, ::3], 80)
+    return own / (own + noise + signal / 5), float(signal / (signal + 6 * noise))

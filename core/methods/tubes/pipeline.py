@@ -116,8 +116,9 @@ def cut_tubes(job: Job, parameters: TubeParameters) -> Outcome:
         outcome.remarks.append("No tube was found, so this is a segmentation by motion alone.")
     size, persistence = parameters.superpixel_size, parameters.persistence
     cells = job.stage("superpixels", size, partial(evidence.compute_superpixels, job, flows, size))
+    moves = evidence.Motion(flows, moving) if moving else None
     cues = job.stage(
-        "cues", [guides, cells, moving, grabcuts], partial(evidence.compute_cues, job, guides, cells, moving, grabcuts)
+        "cues", [guides, cells, moving, grabcuts], partial(evidence.compute_cues, job, guides, cells, moves, grabcuts)
     )
     priors = job.stage(
         "location prior", [cues, persistence], partial(evidence.compute_priors, job, guides, cells, cues, persistence)
@@ -154,7 +155,7 @@ def track_tubes(job: Job, parameters: LinkParameters) -> Outcome:
             if owner[tube.id] == tube.id:
                 entries = track_tube(
                     sam, job.source, tube, range(start, end + 1), lambda *_, done=done: job.tick(done, len(tubes))
-                )  # type: ignore[misc]
+                )
                 masks[tube.id] = {frame: entry.packed for frame, entry in entries.items()}
         for frame in job.frames:
             stage.put_maps(

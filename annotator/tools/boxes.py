@@ -1,0 +1,90 @@
+"""Drawing and correcting tubes, a key box at a time."""
+
+from functools import partial
+
+import msgspec
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QMouseEvent, QPainter
+
+from ...core.labels import tube_edits
+from ...core.labels.tubes import Box, Tube
+from ...viewer.canvas import Pixel
+from ...viewer.state import ViewState
+from .base import Tool, draw_twice, erases
+
+_GRIP = 7
+
+
+def own_tube(state: ViewState) -> Tube | None:
+    """The selected tube as the annotator's. One of a result is copied, under a free id, by the first edit."""
+    tube = state.selected_tube()
+    if tube and state.annotation and state.tube and state.tube[0][0] != "own":
+        return msgspec.structs.replace(tube, id=tube_edits.fresh_tube_id(state.annotation), score=None)
+    return tube
+
+
+class BoxTool(Tool):
+    _gesture: tuple[Pixel, Box | None, tuple[bool, ...]] | None = None
+    """Where it began, the box being changed, and which of its left, top, right and bottom follow the mouse."""
+    _box: Box | None = None
+
+    def press(self, pixel: Pixel, event: QMouseEvent) -> None:
+        tube = self.state.selected_tube()
+        box = tube.boxes.get(self.state.frame) if tube else None
+        if erases(event):
+            self._keep(None)
+            return
+        self._gesture, self._box = (pixel, None, ()), None
+        if box:
+            edges, reach = (
+                (box.left, box.top, box.left + box.width, box.top + box.height),
+                _GRIP / self.canvas.viewport.zoom,
+            )
+            if all(edges[n] - reach <= pixel[n] <= edges[n + 2] + reach for n in (0, 1)):
+                gripped = tuple(abs(pixel[n % 2] - edge) <= reach for n, edge in enumerate(edges))
+                self._gesture = pixel, box, gripped if any(gripped) else (True,) * 4
+
+    def drag(self, pixel: Pixel) -> None:
+        if self._gesture and pixel != self._gesture[0]:
+            start, box, moving = self._gesture
+            edges: list[float] = [*map(min, start, pixel), *(max(pair) + 1 for pair in zip(start, pixel, strict=True))]
+            if box:
+                old = box.left, box.top, box.left + box.width, box.top + box.height
+                edges = [edge + moving[n] * (pixel[n % 2] - start[n % 2]) for n, edge in enumerate(old)]
+            height, width = self.canvas.viewport.shape
+            (left, right), (top, bottom) = (
+                sorted(min(max(edge, 0), limit) for edge in edges[n::2]) for n, limit in enumerate((width, height))
+            )
+            self._box = Box(left, top, right - left, bottom - top)
+            self.canvas.update()
+
+    def release(self, pixel: Pixel) -> None:
+        self.drag(pixel)
+        if self._gesture and self._box is None:
+            self.state.select_tube_at(pixel)
+        self.settle()
+
+    def settle(self) -> None:
+        box = self._box
+        if self.cancel() and box and min(box.width, box.height) >= 1:
+            self._keep(box)
+
+    def cancel(self) -> bool:
+        gesture, self._gesture, self._box = self._gesture, None, None
+        self.canvas.update()
+        return gesture is not None
+
+    def _keep(self, box: Box | None) -> None:
+        state = self.state
+        if state.annotation:
+            tube = own_tube(state) or Tube(tube_edits.fresh_tube_id(state.annotation), {})
+            if self.session.edit(lambda _: tube_edits.set_box(tube, state.frame, box, state.frames)):
+                state.select_tube((("own", state.annotator), tube.id))
+
+    def draw(self, painter: QPainter) -> None:
+        if box := self._box:
+            corners = (
+                self.canvas.to_widget(box.left, box.top),
+                self.canvas.to_widget(box.left + box.width, box.top + box.height),
+            )
+            draw_twice(painter, partial(painter.drawRect, QRectF(*corners)))

@@ -1,0 +1,55 @@
+"""Pinning a comment to a place, and answering one."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
+
+from ...core.labels.comments import Thread, add_comment
+from ...viewer.canvas import Pixel
+from ...viewer.theme import Dialog, column
+from ..session import Session
+from .base import Tool
+
+_REACH = 14
+
+
+class ThreadDialog(Dialog):
+    def __init__(self, parent: QWidget, session: Session, thread: Thread | None, pixel: Pixel = (0, 0)) -> None:
+        super().__init__(parent, "Comment", "Reply" if thread else "Comment")
+        frame = session.state.frame
+        self.text, self.resolved = QLineEdit(), QCheckBox("Resolved")
+        self.text.setMinimumWidth(380)
+        self.resolved.setChecked(bool(thread and thread.resolved))
+        history = QPlainTextEdit(readOnly=True)
+        for author, each in thread.messages if thread else ():
+            history.appendPlainText(f"{author}, {each.written[:10]}{' (resolved)' * each.resolved}\n{each.text}\n")
+        self.setLayout(
+            column(*([history, self.text, self.resolved] if thread else [self.text]), self.buttons, margin=12)
+        )
+        self.text.setFocus()
+
+        def keep() -> None:
+            text, resolved = self.text.text().strip(), self.resolved.isChecked()
+            if thread and (text or resolved != thread.resolved):
+                session.edit(
+                    lambda _: add_comment(
+                        thread.first.frame, thread.first.x, thread.first.y, text, thread.id, resolved=resolved
+                    )
+                )
+            elif text:
+                session.edit(lambda _: add_comment(frame, pixel[0] + 0.5, pixel[1] + 0.5, text))
+
+        self.accepted.connect(keep)
+
+
+class CommentTool(Tool):
+    cursor = Qt.CursorShape.PointingHandCursor
+
+    def release(self, pixel: Pixel) -> None:
+        def is_here(thread: Thread) -> bool:
+            away = self.canvas.to_widget(thread.first.x, thread.first.y) - self.centre(pixel)
+            return thread.first.frame == self.state.frame and not thread.resolved and away.manhattanLength() < _REACH
+
+        if self.canvas.contains(pixel):
+            ThreadDialog(
+                self.canvas.window(), self.session, next(filter(is_here, self.state.threads()), None), pixel
+            ).open()

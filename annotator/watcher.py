@@ -1,0 +1,99 @@
+"""Noticing that colleagues have saved, or that a result's files have changed, without interrupting the annotator."""
+
+from dataclasses import dataclass
+
+from PySide6.QtCore import QObject, QTimer
+
+from ..core.errors import InputError
+from ..core.labels.annotation import Changes
+from ..core.labels.painted import Painted
+from ..core.labels.segmentation import Segmentation
+from ..core.project.videos import OpenVideo, read_annotators
+from .loading import current_stamps
+from .session import Session
+
+_MILLISECONDS = 1500
+
+
+@dataclass
+class _News:
+    stamps: tuple[object, object]
+    video: OpenVideo | None = None
+    """If its results were read again."""
+    others: dict[str, Segmentation] | None = None
+    changes: dict[str, Changes] | None = None
+    """In place of starting the scores afresh, where only the content of colleagues' work has changed."""
+
+
+def _differences(old: dict[str, Segmentation], new: dict[str, Segmentation]) -> dict[str, Changes] | None:
+    if old.keys() != new.keys():
+        return None
+    changes: dict[str, Changes] = {}
+    for name, after in new.items():
+        if isinstance(after, Painted):
+            if not isinstance(before := old[name], Painted) or before.description.derived != after.description.derived:
+                return None
+            was, now = dict(before.annotation.items()), dict(after.annotation.items())
+            changes[name] = {key: now.get(key) for key in was.keys() | now.keys() if was.get(key) != now.get(key)}
+    return changes
+
+
+class Watcher(QObject):
+    """It polls, since change notifications do not cross network drives."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self._state = session, session.state
+        self._shown: tuple[object, object] = None, None
+        self._settling: object = None
+        self._looking = False
+        timer = QTimer(self, interval=_MILLISECONDS)
+        timer.timeout.connect(self.look)
+        timer.start()
+        session.opened.connect(self._opened)
+
+    def _opened(self) -> None:
+        self._shown = self._session.stamps
+
+    def look(self) -> None:
+        session, video, annotator = self._session, self._state.video, self._state.annotator
+        if self._looking or session.loading or not (library := session.library) or video is None:
+            return
+        old = {
+            layer.name: layer.segmentation
+            for layer in self._state.layers
+            if layer.kind == "annotator" and layer.segmentation
+        }
+
+        def work(progress: object) -> _News | None:
+            try:
+                library.project.reread_settings()
+                news = _News(current_stamps(library, video, annotator))
+                # An experiment that is still writing is left to finish.
+                settled, self._settling = news.stamps[1] == self._settling, news.stamps[1]
+                if news.stamps[1] != self._shown[1] and settled:
+                    library.forget_results()
+                    news.video = library.open(video.name, video.pictures)
+                else:
+                    news.stamps = news.stamps[0], self._shown[1]
+                if news.stamps != self._shown:
+                    news.others = read_annotators(library.project.root, news.video or video, but=annotator)
+                    news.changes = None if news.video else _differences(old, news.others)
+            except (InputError, OSError):  # half-written or unreachable for now; the next look tries again
+                return None
+            return news
+
+        def show(news: _News | None) -> None:
+            if (
+                news
+                and news.others is not None
+                and self._state.video is video
+                and not session.loading
+                and self._state.annotator == annotator
+            ):
+                self._shown = news.stamps
+                self._state.update_layers(news.video or video, news.others, news.changes)
+                session.tell(*(news.video.problems if news.video else ()))
+
+        self._looking = True
+        session.jobs.start("", work, show, always=lambda: setattr(self, "_looking", False))

@@ -1,0 +1,72 @@
+"""Every writer and reader, as whole commands, on 1080p frames with three real objects."""
+
+import shutil
+import sys
+
+import numpy as np
+
+from tubelab.core.formats.mask_images import write_mask
+from tubelab.core.formats.table import FORMATS, WRITABLE
+from tubelab.core.labels.runs import LabelMap
+
+from .common import TUBELAB, best_seconds, cost_of, show
+
+_READ = """
+import sys, pathlib
+from tubelab.core.formats.table import read_dataset
+for clip in read_dataset(pathlib.Path(sys.argv[1])).clips.values():
+    found = clip.as_result()
+    clip.tubes() if found is None else [len(found.labels(frame).starts) for frame in found.frames]
+"""
+
+
+def maps_of(bench):
+    return [LabelMap.from_array(each).resized((1080, 1920)) for each in bench.sequences("DAVIS2017")["dogs-jump"].truth]
+
+
+def project_of(bench, frames):
+    folder, project, maps = bench.scratch / "clip", bench.scratch / f"{frames}.tubelab", maps_of(bench)
+    if not project.exists():
+        folder.mkdir(exist_ok=True)
+        for frame in range(frames):
+            write_mask(folder / f"{frame:05d}.png", maps[frame % len(maps)], "palette")
+        cost_of(TUBELAB, "import", folder, project, "--annotator", "a")
+    return project
+
+
+def beside_pillow(bench):
+    from PIL import Image
+
+    from tubelab.core.formats.export import ExportOptions, export
+    from tubelab.core.project.sources import read_source
+
+    project, arrays = project_of(bench, 100), [each.to_array(np.uint8) for each in maps_of(bench)]
+
+    def pillow():
+        for frame in range(100):
+            image = Image.fromarray(arrays[frame % len(arrays)])
+            image.putpalette(bytes(range(256)) * 3)
+            image.save(bench.scratch / f"{frame:05d}.png")
+
+    ours = best_seconds(
+        lambda: export(read_source(project), bench.scratch / "masks", ExportOptions("masks", overwrite=True))
+    )
+    show("Export of 100 masks", ours, "s", peer=best_seconds(pillow), target="2 times")
+
+
+def every_format(bench):
+    print(f"{'':14}" + "".join(f"{f'{verb} {frames}':>18}" for frames in (100, 1000) for verb in ("write", "read")))
+    for name in WRITABLE:
+        costs, out = [], bench.scratch / "out"
+        for frames in (100, 1000):
+            costs.append(cost_of(TUBELAB, "export", project_of(bench, frames), out, "--format", name))
+            costs.append(cost_of(sys.executable, "-c", _READ, out) if FORMATS[name].reader else None)
+            shutil.rmtree(out)
+        print(
+            f"{name:14}"
+            + "".join(f"{each.wall:8.2f} s{each.megabytes:5.0f} MB" if each else " " * 18 for each in costs),
+            flush=True,
+        )
+
+
+SECTIONS = beside_pillow, every_format

@@ -1,0 +1,66 @@
+"""Works through a project in the window, in a process of its own."""
+
+import json
+import sys
+import time
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QPoint
+
+from tubelab.annotator.app import Request, start
+
+from . import screen
+
+
+def main():
+    began = time.perf_counter()
+    application, window = start(Request(Path(sys.argv[1]), "truth", (Path(sys.argv[2]),)))
+    state, figures = window.state, {}
+
+    def timed(name, act, done=lambda: True, began=None):
+        began = began or time.perf_counter()
+        longest = 0
+        last = time.perf_counter()
+        act()
+        while True:
+            application.processEvents()
+            longest = max(longest, time.perf_counter() - last)
+            if not any(job.title for job in window.jobs.running) and window.feed.ready(state.frame) and done():
+                break
+            assert last - began < 300, name
+            time.sleep(0.0005)
+            last = time.perf_counter()
+        figures[name] = 1000 * (time.perf_counter() - began), 1000 * longest
+        screen.wait(0.2)
+
+    def command(name, done=lambda: True):
+        timed(name, lambda: window.commands.run(name), done)
+
+    def stroke():
+        for kind, x in (
+            (QEvent.Type.MouseButtonPress, 400),
+            (QEvent.Type.MouseMove, 500),
+            (QEvent.Type.MouseButtonRelease, 500),
+        ):
+            timed(
+                kind.name.removeprefix("Mouse"),
+                lambda kind=kind, x=x: screen.mouse(window.canvas, kind, QPoint(x, 300)),
+            )
+
+    timed("open", lambda: None, began=began)
+    timed("scores", lambda: None, lambda: window.scoring.settled)
+    for name in ("next-frame", "annotate", "new-region"):
+        command(name)
+    stroke()
+    for name in ("undo", "inspect"):
+        command(name, lambda: window.scoring.settled)
+    for view in ("boundary", "precision", "recall"):
+        command(f"errors-{view}", state.current_explanation)
+    for name in ("failures", "checks", "dataset"):
+        command(name)
+    print(json.dumps(figures))
+    window.close()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,103 @@
+"""What to look at before an annotation is exported."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from ..errors import counted, listing
+from ..labels.annotation import Annotation
+from ..labels.regions import CHOICES, MOTION, RIGIDITY
+from ..labels.runs import IGNORE, Mask
+from ..progress import Progress, no_progress
+from .findings import Finding
+
+_SPECK_SHARE = 0.01
+"""Of its region on that frame."""
+_SPECK_PIXELS = 30 / (854 * 480)
+
+
+def _stretches(frames: Sequence[int], timeline: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """Those of `frames` that follow each other on the timeline, as first and last."""
+    chosen = set(frames)
+    for is_chosen, group in groupby(timeline, chosen.__contains__):
+        if is_chosen:
+            members = list(group)
+            yield members[0], members[-1]
+
+
+def _specks(mask: Mask) -> list[tuple[int, int, int, int]]:
+    import cv2
+
+    left, top, width, height = mask.box()
+    dense = mask.to_array()[top : top + height, left : left + width]
+    pieces = cv2.connectedComponentsWithStats(np.ascontiguousarray(dense).view(np.uint8))[2][1:].tolist()
+    largest = min(_SPECK_SHARE * mask.area, max(4, _SPECK_PIXELS * mask.shape[0] * mask.shape[1]))
+    return [(left + x, top + y, wide, high) for x, y, wide, high, area in pieces if area <= largest]
+
+
+def check_annotation(
+    video: str,
+    annotator: str,
+    annotation: Annotation,
+    timeline: Sequence[int],
+    key_frame_step: int,
+    progress: Progress = no_progress,
+) -> list[Finding]:
+    findings: list[Finding] = []
+
+    def add(
+        kind: str,
+        text: str,
+        frame: int,
+        last: int | None = None,
+        regions: Sequence[int] = (),
+        box: tuple[int, int, int, int] | None = None,
+    ) -> None:
+        span = None if last is None else (frame, last)
+        findings.append(
+            Finding(kind, text, video, frame, span, box, regions={annotator: list(regions)} if regions else {})
+        )
+
+    labelled = annotation.labelled_frames()
+    for frame in timeline:
+        if (frame - timeline[0]) % key_frame_step == 0 and not annotation.is_labelled(frame):
+            add("key frame", f"Key frame {frame} is not labelled", frame)
+    gaps: dict[int, list[int]] = {}
+    for frame in annotation.frame_states().partial:
+        for region in annotation.missing_regions(frame):
+            gaps.setdefault(region, []).append(frame)
+    for region, frames in gaps.items():
+        for first, last in _stretches(frames, labelled):
+            add("gap", f"{annotation.regions[region].name} has no mask and is not marked absent", first, last, [region])
+    for first, last in _stretches([frame for frame in labelled if annotation.unreviewed_regions(frame)], labelled):
+        add("unreviewed", "Nobody has accepted these propagated masks", first, last)
+    if annotation.facts.camera is None:
+        add("attribute", "The camera's motion is unset", timeline[0])
+    for each in annotation.regions.values():
+        frames = sorted(annotation.frames_of(each.id))
+        # Rigidity is asked only of what moves.
+        unset = {
+            name: frame
+            for frame in reversed(frames)
+            for name in CHOICES
+            if each.value(name, frame) is None and (name != RIGIDITY or each.value(MOTION, frame) != "static")
+        }
+        if unset:
+            add("attribute", f"{each.name}: {listing(sorted(unset))} unset", min(unset.values()), regions=[each.id])
+    for done, frame in enumerate(labelled):
+        progress(done, len(labelled))
+        for region, mask in annotation.labels(frame).masks().items():
+            if (
+                region != IGNORE
+                and annotation.entries[frame][region].state != "propagated"
+                and (specks := _specks(mask))
+            ):
+                add(
+                    "speck",
+                    f"{annotation.regions[region].name} has {counted(len(specks), 'stray speck')}",
+                    frame,
+                    regions=[region],
+                    box=specks[0],
+                )
+    return findings

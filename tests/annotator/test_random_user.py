@@ -1,0 +1,61 @@
+import gc
+import random
+
+import psutil
+import pytest
+from PySide6.QtWidgets import QApplication, QColorDialog, QDialog, QFileDialog, QInputDialog
+
+from tests.annotator.user import LEFT, RIGHT
+from tests.samples import STRESS
+from tubelab.annotator.scope_dialog import ScopeDialog
+
+LEAVING = ("quit", "open-", "switch-annotator", "consensus", "take-over", "engine-sam2")
+"""These go to other work, whose undo history is another, or need a model."""
+
+
+def act(user, rng, commands):
+    height, width = user.state.video.shape
+    if rng.random() < 0.4:
+        pixels = [(rng.randrange(-9, width + 9), rng.randrange(-9, height + 9)) for _ in range(rng.randint(1, 4))]
+        user.drag(*pixels, button=rng.choice([LEFT, LEFT, RIGHT]), release=rng.random() < 0.9)
+    elif rng.random() < 0.1 and user.window.findings.findings:
+        user.window.findings.choose(rng.randrange(len(user.window.findings.findings)))
+    else:
+        user.window.commands[rng.choice(commands)].trigger()
+    QApplication.processEvents()
+    for dialog in user.window.findChildren(QDialog):
+        if dialog.isVisible():
+            dialog.accept() if isinstance(dialog, ScopeDialog) else dialog.reject()
+
+
+@pytest.mark.stress
+@pytest.mark.parametrize("seed", range(6 if STRESS else 1))
+def test_a_random_user_breaks_nothing_and_can_undo_everything(open_window, demo, monkeypatch, seed):
+    from tubelab.core.demo.build import ANNOTATORS
+
+    for name, answer in {"getOpenFileName": ("", ""), "getSaveFileName": ("", ""), "getExistingDirectory": ""}.items():
+        monkeypatch.setattr(QFileDialog, name, lambda *_, answer=answer: answer)
+    monkeypatch.setattr(QInputDialog, "getText", lambda *_, **__: ("", False))
+    monkeypatch.setattr(QInputDialog, "getItem", lambda *words: (words[3][0], True) if words[3] else ("", False))
+    monkeypatch.setattr(QColorDialog, "getColor", lambda colour, *_: colour.darker())
+    user, rng = open_window(demo, next(iter(ANNOTATORS))), random.Random(seed)
+    while user.session.document.next_undo:
+        user.session.document.undo()
+    start = dict(user.state.annotation.items())
+    user.session.redo()
+    user.run("engine-flow")
+    commands = [name for name in user.window.commands.commands if not name.startswith(LEAVING) and "video" not in name]
+    memory = []
+    for _ in range(4):
+        for _ in range(1000 if STRESS else 500):
+            act(user, rng, commands)
+        user.window.playback.stop()
+        user.run("stop")
+        gc.collect()
+        memory.append(psutil.Process().memory_info().rss)
+    assert dict(user.state.annotation.items()) != start
+    user.run("annotate", "cancel", "brush")
+    while user.session.document.next_undo:
+        user.session.undo()
+    assert dict(user.state.annotation.items()) == start
+    assert memory[-1] - memory[1] < 80 << 20

@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+from PIL import Image
+from skimage import data
+
+import tubelab.core as tubelab
+from tests.core.methods.test_methods import CROSSING, film
+from tests.samples import read_masks, write_masks
+from tubelab.core.assist.attributes import suggest_attributes
+from tubelab.core.assist.engines import make_tracker
+from tubelab.core.assist.propagation import Plan, propagate
+from tubelab.core.assist.review import most_doubtful
+from tubelab.core.labels.annotation import Annotation, Entry, Key
+from tubelab.core.labels.regions import Region
+from tubelab.core.labels.runs import Mask
+from tubelab.core.models.catalogue import SAM2
+
+
+def draw(annotation, labels, *frames):
+    for frame in frames:
+        for region in np.unique(labels[frame])[1:].tolist():
+            entry = Entry(Mask.from_array(labels[frame] == region).pack())
+            annotation.apply({Key("region", id=region): Region.plain(region), Key("mask", frame, region): entry})
+    return annotation
+
+
+def run(annotation, folder):
+    video = tubelab.open_video(folder)
+    outputs = propagate(annotation, video, make_tracker("flow", video.shape), Plan(list(annotation.regions), "flow"))
+    return {output.frame for output in outputs}
+
+
+@pytest.mark.parametrize("engine", ["flow", "sam2"])
+def test_masks_of_a_middle_frame_reach_all_frames(engine, tmp_path, cli):
+    truth = film(tmp_path / "clip", CROSSING, 7)
+    write_masks(tmp_path / "given", truth[3:4], ["00003"])
+    said = cli(
+        "propagate", tmp_path / "clip", "--masks", tmp_path / "given", "--out", tmp_path / "out", "--engine", engine
+    )
+    found = np.array(list(read_masks(tmp_path / "out").values()))
+    assert np.array_equal(found[3], truth[3]) and "12 masks that nobody has reviewed" in said.err
+    assert all(((found == n) & (truth == n)).sum() > 0.85 * ((found == n) | (truth == n)).sum() for n in (1, 2))
+
+
+def test_a_correction_redoes_only_its_stretch(tmp_path):
+    truth = film(tmp_path / "clip", [lambda t: (20 + 4 * t, 50)], 16)
+    annotation = draw(Annotation(truth.shape[1:]), truth, 0, 8)
+    assert run(annotation, tmp_path / "clip") == set(range(16)) - {0, 8}
+    assert most_doubtful(annotation) not in (None, 0, 8) and not run(annotation, tmp_path / "clip")
+    assert run(draw(annotation, truth, 4), tmp_path / "clip") == {1, 2, 3, 5, 6, 7}
+
+
+def test_a_frame_divided_into_twenty_regions_stays_divided(tmp_path):
+    tiles = (np.arange(20).reshape(4, 5) + 1).repeat(40, 0).repeat(56, 1)
+    picture = data.coffee()[:160, :280] // 2 + np.random.default_rng(0).integers(0, 128, (21, 3), np.uint8)[tiles]
+    truth = np.array([tiles[:, 2 * t : 240 + 2 * t] for t in range(6)])
+    for t in range(6):
+        Image.fromarray(picture[:, 2 * t : 240 + 2 * t]).save(tmp_path / f"{t}.png")
+    annotation = draw(Annotation(truth.shape[1:]), truth, 1)
+    for region in range(1, 21):
+        annotation.apply(
+            {
+                Key("region", id=region): Region.plain(region),
+                Key("mask", 1, region): Entry(Mask.from_array(truth[1] == region).pack()),
+            }
+        )
+    run(annotation, tmp_path)
+    found = np.array([annotation.labels(t).to_array(int) for t in range(6)])
+    assert found.all() and (found == truth).mean() > 0.97
+
+
+def test_suggestions_tell_moving_from_static(tmp_path):
+    truth = film(tmp_path / "clip", [lambda t: (20 + 3 * t, 20), lambda t: (150, 100)], 10)
+    found = suggest_attributes(
+        draw(Annotation(truth.shape[1:]), truth, *range(10)), tubelab.open_video(tmp_path / "clip")
+    )
+    assert found.camera == "static" and found.regions[2]["motion"] == "static"
+    assert found.regions[1] == {"motion": "moving", "rigidity": "rigid"}
+
+
+def test_a_failed_or_damaged_download_is_reported_and_leaves_nothing(tmp_path, monkeypatch, cli):
+    import huggingface_hub
+
+    truth = film(tmp_path / "clip", CROSSING, 2)
+    words = (
+        "propagate",
+        tmp_path / "clip",
+        "--masks",
+        write_masks(tmp_path / "given", truth[:1]),
+        "--out",
+        tmp_path / "out",
+    )
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+    def offline(*_, **__):
+        raise OSError("no route")
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
+    assert "flow" in cli.refusal(*words)
+    (tmp_path / "weights").mkdir()
+    (tmp_path / "weights/model.safetensors").write_bytes(b"half a file")
+    assert "weights" in cli.refusal(*words, "--weights", tmp_path / "weights")
+    assert not SAM2.is_prepared() and not (tmp_path / "out").exists()
