@@ -1,5 +1,7 @@
 """Starting the window."""
 
+import ctypes
+import platform
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
@@ -18,6 +20,8 @@ __all__ = ["Request", "run", "start"]
 
 # A background thread may keep the interpreter this long while the brush waits; Python's default is 5 ms.
 _SWITCH_SECONDS = 0.0005
+_MALLOC_OPTIONS = {-1: 24 << 20, -3: 6_000_000, -8: 1}
+"""M_TRIM_THRESHOLD, M_MMAP_THRESHOLD (just under a 1080p picture) and M_ARENA_MAX."""
 
 
 def start(request: Request) -> "tuple[QApplication, MainWindow]":
@@ -25,6 +29,9 @@ def start(request: Request) -> "tuple[QApplication, MainWindow]":
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
     check_screen()
+    if platform.libc_ver()[0] == "glibc":  # which otherwise keeps the memory of every thread's freed pictures
+        for option, value in _MALLOC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, value)
     preferences = Preferences.load()
     with ThreadPoolExecutor(1) as pool:  # the video opens while Qt loads
         loading = pool.submit(load_project, request, preferences.annotator) if request.path else None

@@ -16,13 +16,13 @@ SIZES = {(481, 321): "gokart", (960, 540): "penguins", (1920, 1080): "horse_gate
 LEVELS = 20
 
 
-def hierarchy(bench, size):
+def hierarchy(bench, size, chosen=slice(None)):
     """A frame's four annotations, and 20 levels of a graph-based segmentation of its picture, from fine to coarse."""
     video = SIZES[size]
     truths = [tubelab.read_labels(bench.vsb100, video, f"annotator{n}") for n in range(1, 5)]
     name = next(iter(truths[0]))
     picture = np.array(Image.open(bench.vsb100 / "Images" / video / f"{name}.jpg"))
-    levels = [felzenszwalb(picture, scale, 1.2, int(scale)) + 1 for scale in np.geomspace(120, 2500, LEVELS)]
+    levels = [felzenszwalb(picture, scale, 1.2, int(scale)) + 1 for scale in np.geomspace(120, 2500, LEVELS)[chosen]]
 
     def resized(maps):
         return np.stack([cv2.resize(each.astype(np.uint16), size, interpolation=cv2.INTER_NEAREST) for each in maps])

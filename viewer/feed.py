@@ -13,7 +13,8 @@ from ..core.video.source import PictureSource
 from .prefetch import Prefetcher
 from .state import Layer, ViewState, displayed
 
-_PICTURE_BYTES = 220 << 20
+_PICTURE_BYTES, _BACKWARD_BYTES = 50 << 20, 220 << 20
+"""Going backward, every refill decodes from a key frame, so it must bring many pictures."""
 _LABEL_BYTES = 48 << 20
 _MOST_AHEAD = 8
 
@@ -42,7 +43,7 @@ class Feed(QObject):
         self._pictures: Prefetcher[int, QImage] | None = None
         self._labels: Prefetcher[LabelKey, LabelMap] = Prefetcher(_load_labels, lambda x: x.nbytes + 500, _LABEL_BYTES)
         self._labels.loaded.connect(self._labels_loaded)
-        self._room = 0
+        self._room, self._picture_bytes = 0, 1
         self._told: set[object] = set()
         state.video_changed.connect(self._open)
         for signal in (state.frame_changed, state.look_changed):
@@ -57,7 +58,7 @@ class Feed(QObject):
             self._pictures.stop()
         self._source, self._pictures = source, None
         if source:
-            self._room = max(2, _PICTURE_BYTES // (4 * source.shape[0] * source.shape[1]))
+            self._picture_bytes = 4 * source.shape[0] * source.shape[1]
             reader = source.twin()
 
             def load(frame: int) -> Iterator[tuple[int, QImage]]:
@@ -78,7 +79,12 @@ class Feed(QObject):
 
     def _ask(self) -> None:
         state = self._state
-        ahead = range(min(_MOST_AHEAD, self._room // 3 or 1) + 1) if self._room else range(2)
+        if self._pictures:
+            self._pictures.budget = max(
+                4 * self._picture_bytes, _BACKWARD_BYTES if state.direction < 0 else _PICTURE_BYTES
+            )
+            self._room = self._pictures.budget // self._picture_bytes
+        ahead = range(min(_MOST_AHEAD, self._room // 2) + 1) if self._room else range(2)
         positions = [state.position + step * state.direction for step in ahead]
         frames = [state.frames[position] for position in positions if 0 <= position < len(state.frames)]
         if self._pictures and self._source:

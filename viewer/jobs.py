@@ -59,7 +59,13 @@ class Jobs(QObject):
         if self._closed:
             return job
         self.running.append(job)
-        future = (self._in_order if ordered else self._side_by_side).submit(work, job.progress)
+
+        def unless_cancelled() -> T:
+            if job.cancellable:
+                job.progress(0, 0)
+            return work(job.progress)
+
+        future = (self._in_order if ordered else self._side_by_side).submit(unless_cancelled)
         future.add_done_callback(lambda _: self._finished.emit((job, future, then, always)))
         self.changed.emit()
         return job

@@ -22,7 +22,7 @@ class Prefetcher(QObject, Generic[Key, Value]):
     ) -> None:
         """`load` yields the value for its key, and any others that come cheaply with it. `budget` is in bytes."""
         super().__init__()
-        self._load, self._weigh, self._budget = load, weigh, budget
+        self._load, self._weigh, self.budget = load, weigh, budget
         self._cache: OrderedDict[Key, tuple[Value | InputError, int]] = OrderedDict()
         self._bytes = 0
         self._wanted: list[Key] = []
@@ -85,7 +85,7 @@ class Prefetcher(QObject, Generic[Key, Value]):
                 return
             self._bytes += size - self._cache.pop(key, (None, 0))[1]
             self._cache[key] = value, size
-            while self._bytes > self._budget and len(self._cache) > 2:
+            while self._bytes > self.budget and len(self._cache) > 2:
                 self._bytes -= self._cache.popitem(last=False)[1][1]
             self._changed.notify_all()
         self.loaded.emit(key)

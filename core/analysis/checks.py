@@ -30,8 +30,9 @@ def _specks(mask: Mask) -> list[tuple[int, int, int, int]]:
     import cv2
 
     left, top, width, height = mask.box()
-    dense = mask.to_array()[top : top + height, left : left + width]
-    pieces = cv2.connectedComponentsWithStats(np.ascontiguousarray(dense).view(np.uint8))[2][1:].tolist()
+    rows = np.arange(top, top + height), np.arange(left, left + width)
+    dense = mask.to_labels().sample(*rows).to_array(np.uint8)
+    pieces = cv2.connectedComponentsWithStats(dense)[2][1:].tolist()
     largest = min(_SPECK_SHARE * mask.area, max(4, _SPECK_PIXELS * mask.shape[0] * mask.shape[1]))
     return [(left + x, top + y, wide, high) for x, y, wide, high, area in pieces if area <= largest]
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-import cv2
 import numpy as np
 
 from ..arrays import Array, Positions, Shape
@@ -20,6 +19,8 @@ def explain_boundaries(
     result: Positions, truths: Sequence[Positions], matches: Sequence[Match], shape: Shape
 ) -> Explanation:
     """A pixel that several annotators have, and the result lacks, counts once for each."""
+    import cv2
+
     right = np.unpackbits(np.bitwise_or.reduce([match.matched for match in matches]), count=len(result)).view(bool)
     missed = np.concatenate(
         [pixels[np.unpackbits(m.recalled, count=len(pixels)) == 0] for pixels, m in zip(truths, matches, strict=True)]

@@ -3,6 +3,7 @@ import random
 
 import psutil
 import pytest
+from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication, QColorDialog, QDialog, QFileDialog, QInputDialog
 
 from tests.annotator.user import LEFT, RIGHT
@@ -23,6 +24,7 @@ def act(user, rng, commands):
     else:
         user.window.commands[rng.choice(commands)].trigger()
     QApplication.processEvents()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     for dialog in user.window.findChildren(QDialog):
         if dialog.isVisible():
             dialog.accept() if isinstance(dialog, ScopeDialog) else dialog.reject()
@@ -50,6 +52,8 @@ def test_a_random_user_breaks_nothing_and_can_undo_everything(open_window, demo,
         for _ in range(1000 if STRESS else 500):
             act(user, rng, commands)
         user.window.playback.stop()
+        for job in user.window.jobs.running:
+            job.cancelled = job.cancellable
         user.run("stop")
         gc.collect()
         memory.append(psutil.Process().memory_info().rss)

@@ -11,7 +11,7 @@ from tubelab.core.analysis.failures import find_failures
 from tubelab.core.analysis.team import compare_annotators
 from tubelab.core.formats.table import read_dataset
 from tubelab.core.labels.annotation import Annotation
-from tubelab.core.labels.edits import import_segmentation
+from tubelab.core.labels.edits import import_segmentation, mark_done
 from tubelab.core.labels.runs import IGNORE
 from tubelab.core.labels.segmentation import InMemory
 
@@ -84,9 +84,9 @@ def test_the_cost_is_what_the_repair_gains_and_the_report_shows_it(tmp_path, cli
     paths = write_masks(tmp_path / "truth", truth), write_masks(tmp_path / "result", plant("id-switch", truth, 8))
     cli("failures", *paths, "--json", tmp_path / "found.json", "--jobs", 1)
     (found,) = json.loads((tmp_path / "found.json").read_text())
-    scores = cli.scores(*paths, "--report", tmp_path / "report")
+    scores = cli.scores(*paths, "--metrics", "vpr", "--report", tmp_path / "report")
     assert found["cost"] == pytest.approx(1 - scores["vpr"]["ods"])
-    assert "id-switch" in (tmp_path / "report/index.html").read_text(encoding="utf-8")
+    assert "data:image/jpeg" in (tmp_path / "report/index.html").read_text(encoding="utf-8")
 
 
 def test_a_finer_division_is_no_disagreement():
@@ -117,5 +117,6 @@ def test_checks_lead_to_their_places():
     labels[2][labels[2] == 2], labels[3, 118, 150] = 0, 1
     annotation = Annotation((120, 160))
     annotation.apply(import_segmentation(stack(labels)).changes)
+    annotation.apply(mark_done(2, False).changes)
     found = {each.kind: each for each in check_annotation("clip", "ann", annotation, range(30), 20)}
     assert {kind: each.frame for kind, each in found.items()} == {"key frame": 20, "gap": 2, "speck": 3, "attribute": 0}
