@@ -77,9 +77,9 @@ class DatasetView(Dialog):
         cells: dict[str, Cell] = {"Video": each.video}
         for name in annotators:
             status = each.status.get(name, "to do" if name in assigned else "")
-            cells[f"{name} (frames)"] = f"{each.finished.get(name, 0)}, {status}" if status else each.finished.get(name)
+            cells[f"{name}\nframes"] = f"{each.finished.get(name, 0)}, {status}" if status else each.finished.get(name)
         for name in self._results:
-            cells[f"{name} BPR"], cells[f"{name} VPR"] = each.scores.get(name, (None, None))
+            cells[f"{name}\nBPR"], cells[f"{name}\nVPR"] = each.scores.get(name, (None, None))
         if len(self._results) > 1:
             a, b = (each.scores.get(str(choice.value)) for choice in (self.first, self.second))
             cells[_LOSS] = a[1] - b[1] if a and b else None

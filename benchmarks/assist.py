@@ -62,7 +62,7 @@ def one_object(bench):
 
 
 def several_objects(bench):
-    for name, clip in bench.sequences("DAVIS2017").items():
+    for name, clip in (bench.sequences("DAVIS2017_432x240") | bench.sequences("DAVIS2017")).items():
         if len(ids := np.unique(clip.truth)[1:]) > 1:
             scores, seconds, _ = track(clip.video, clip.truth, "sam2")
             alone = [track(clip.video, clip.truth * (clip.truth == n), "sam2") for n in ids]

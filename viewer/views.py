@@ -50,6 +50,7 @@ class Views(QWidget):
 
     def compare(self, count: int, *, wipe: bool = False) -> None:
         """A count of 0 ends the comparison."""
+        self._state.error_view = None
         state, candidates = self._state, self._candidates()
         if count and not candidates:
             state.hint.emit("There is nothing to compare yet.")
