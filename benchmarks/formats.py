@@ -21,7 +21,10 @@ for clip in read_dataset(pathlib.Path(sys.argv[1])).clips.values():
 
 
 def maps_of(bench):
-    return [LabelMap.from_array(each).resized((1080, 1920)) for each in bench.sequences("DAVIS2017_432x240")["dogs-jump"].truth]
+    return [
+        LabelMap.from_array(each).resized((1080, 1920))
+        for each in bench.sequences("DAVIS2017_432x240")["dogs-jump"].truth
+    ]
 
 
 def project_of(bench, frames):

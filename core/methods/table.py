@@ -42,10 +42,12 @@ class TubeParameters(LinkParameters, frozen=True):
     variant: Annotated[Literal["full", "tube-cut", "motion", "appearance"], Meta(description="Which cues to use")] = (
         "full"
     )
-    motion_sensitivity: Annotated[float, Meta(gt=0, le=10, description="Higher finds weaker motion boundaries")] = 1.4
-    superpixel_size: Annotated[int, Meta(ge=4, le=60, description="In pixels at 480 rows")] = 8
+    motion_sensitivity: Annotated[float, Meta(gt=0, le=10, description="Sensitivity to motion boundaries")] = 1.4
+    superpixel_size: Annotated[int, Meta(ge=4, le=60, description="Superpixel size, in pixels at 480 rows")] = 8
     persistence: Annotated[float, Meta(ge=0, le=0.99, description="How far the location prior carries")] = 0.7
-    appearance_weight: Annotated[float, Meta(ge=0, le=10, description="Of colour against the location prior")] = 0.5
+    appearance_weight: Annotated[
+        float, Meta(ge=0, le=10, description="The weight of colour against the location prior")
+    ] = 0.5
     smoothness: Annotated[float, Meta(ge=0, le=20, description="The weight of spatial edges")] = 0.5
     steadiness: Annotated[float, Meta(ge=0, le=20, description="The weight of temporal edges")] = 0.3
 
@@ -58,7 +60,7 @@ class HierarchyParameters(Parameters, frozen=True):
 class SupervoxelParameters(Parameters, frozen=True):
     levels: Annotated[int, Meta(ge=2, le=30, description="Levels to write, from fine to coarse")] = 10
     window: Annotated[int, Meta(ge=2, le=100, description="Frames segmented together")] = 12
-    flow_weight: Annotated[float, Meta(ge=0, le=5, description="Of motion against colour")] = 2.0
+    flow_weight: Annotated[float, Meta(ge=0, le=5, description="The weight of motion against colour")] = 2.0
 
 
 @dataclass(frozen=True)
