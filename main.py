@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from io import TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -422,6 +423,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
         print(f"tubelab {version('tubelab')}")
         return
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     commands = {command.name or getattr(command.callback, "__name__", "") for command in app.registered_commands}
     if not words or words[0] not in {*commands, "-h", "--help"}:
         words.insert(0, "open")

@@ -9,7 +9,7 @@ from tubelab.core.formats.mask_images import write_mask
 from tubelab.core.formats.table import FORMATS, WRITABLE
 from tubelab.core.labels.runs import LabelMap
 
-from .common import TUBELAB, best_seconds, cost_of, show
+from .common import TUBELAB, best_seconds, cost_of, peer, show
 
 _READ = """
 import sys, pathlib
@@ -72,4 +72,14 @@ def every_format(bench):
         )
 
 
-SECTIONS = beside_pillow, every_format
+def other_readers(bench):
+    """TrackEval and vos-benchmark need a build of OpenCV that clashes with ours, so this is not among the tests."""
+    for name in ("mot", "mots", "youtube-vis", "davis"):
+        cost_of(TUBELAB, "export", project_of(bench, 100), bench.scratch / name, "--format", name)
+    expected = sum(len(maps[frame % len(maps)].region_ids()) for maps in [maps_of(bench)] for frame in range(100))
+    found = peer("read_exports", bench.scratch)
+    assert found == {"mot": expected, "mots": expected, "youtube-vis": expected, "davis": 100}, (found, expected)
+    print(f"TrackEval finds all {expected} objects in MOT, MOTS and YouTube-VIS; vos-benchmark scores DAVIS 100")
+
+
+SECTIONS = other_readers, beside_pillow, every_format

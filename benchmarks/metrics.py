@@ -36,7 +36,7 @@ def bpr(bench):
     ratios = []
     for size in SIZES:
         # The peer needs many minutes for all levels at 1080p, so both sides get the three coarsest there.
-        levels, truths = hierarchy(bench, size, slice(-3, None) if size == SIZES[-1] else slice(None))
+        levels, truths = hierarchy(bench, size, slice(-3, None) if size == (1920, 1080) else slice(None))
         pairs = sum(counts.recall_hits for counts in tubelab.bpr_levels(levels, truths))
         ours, theirs = (
             best_seconds(lambda a=levels, b=truths: tubelab.bpr_levels(a, b)),

@@ -111,7 +111,7 @@ def mentions(path: Path, *words: bytes) -> bool:
 
 def read_json(path: Path, model: type[T]) -> T:
     with blame(path, msgspec.MsgspecError, RecursionError):
-        return msgspec.json.decode(read_text(path), type=model)
+        return msgspec.json.decode(read_text(path), type=model, strict=False)
 
 
 def write_json(path: Path, value: object) -> None:

@@ -48,3 +48,16 @@ def test_the_command_line(cli, tmp_path):
         "evaluate", ROOT / "tests/golden/davis/gt", ROOT / "tests/golden/davis/gt", "--metrics", "nope"
     )
     assert cli("demo", tmp_path / "demo.tubelab").out.strip() == str(tmp_path / "demo.tubelab")
+
+
+def test_the_manual_has_every_format_and_parameter_and_its_example_runs():
+    import doctest
+
+    from tubelab.core.formats.table import FORMATS
+    from tubelab.core.methods.table import METHODS
+
+    docs = Path(__file__).parents[1] / "docs"
+    parameters = [name for method in METHODS.values() for name in (method.name, *method.parameters.__struct_fields__)]
+    for page, names in (("formats.md", FORMATS), ("methods.md", parameters)):
+        assert [name for name in names if f"`{name}`" not in (docs / page).read_text(encoding="utf-8")] == []
+    assert doctest.testfile(str(docs / "python.md"), module_relative=False, encoding="utf-8").failed == 0

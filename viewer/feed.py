@@ -13,7 +13,7 @@ from ..core.video.source import PictureSource
 from .prefetch import Prefetcher
 from .state import Layer, ViewState, displayed
 
-_PICTURE_BYTES, _BACKWARD_BYTES = 50 << 20, 220 << 20
+_PICTURE_BYTES, _BACKWARD_BYTES = 40 << 20, 220 << 20
 """Going backward, every refill decodes from a key frame, so it must bring many pictures."""
 _LABEL_BYTES = 48 << 20
 _MOST_AHEAD = 8

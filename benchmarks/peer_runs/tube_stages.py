@@ -10,10 +10,11 @@ import cv2
 import numpy as np
 import torch
 from skimage.segmentation import slic
-from transformers import DetrForObjectDetection
+from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
 torch.set_num_threads(os.cpu_count())
-model = DetrForObjectDetection.from_pretrained("facebook/detr-resnet-50").eval()
+# The published configuration needs timm and torchvision. This is the same network, and weights do not change its time.
+model = DetrForObjectDetection(DetrConfig(backbone_config=ResNetConfig(out_features=["stage4"]))).eval()
 pictures = [cv2.imread(str(path))[..., ::-1].copy() for path in sorted(Path(sys.argv[1]).glob("*.jpg"))[:4]]
 box = cv2.boundingRect(cv2.imread(sys.argv[2], cv2.IMREAD_GRAYSCALE))
 

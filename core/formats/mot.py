@@ -1,5 +1,6 @@
 """MOT text: a box a line, as `frame, id, left, top, width, height, confidence, class, ...`, all counted from 1."""
 
+import csv
 import math
 import re
 from collections import defaultdict
@@ -38,25 +39,30 @@ class _Details(msgspec.Struct):
 
 
 def _fields(line: str) -> list[str]:
-    """Beside semicolons or tabs, a comma is a spreadsheet's decimal mark."""
-    if ";" in line or "\t" in line:
-        fields = re.split(r"[;\t]", line.replace(",", "."))
-    else:
-        fields = line.split(",") if "," in line else line.split()
-    return " ".join(field.strip().strip('"') or "-1" for field in fields).split() if any(map(str.strip, fields)) else []
+    """Beside semicolons or tabs, a comma is a spreadsheet's decimal mark. Grouped digits are left to fail."""
+    delimiter = next((each for each in ";\t," if each in line), " ")
+    spaced = " ".join(line.split()) if delimiter == " " else line
+    fields = [field.strip() for field in next(csv.reader([spaced], delimiter=delimiter, skipinitialspace=True), [])]
+    if delimiter != "," and not any("." in field for field in fields):
+        fields = [field.replace(",", ".") for field in fields]
+    return [field or "-1" for field in fields] if any(fields) else []
 
 
 def _rows(path: Path) -> list[tuple[int, list[float]]]:
     rows: list[tuple[int, list[float]]] = []
     for number, line in enumerate(read_text(path).splitlines(), 1):
-        if not (fields := _fields(line)) or line.lstrip().startswith("#"):
+        with blame(f"{path}: line {number}", csv.Error):
+            fields = _fields(line)
+        if not fields or line.lstrip().startswith("#"):
             continue
         try:
             values = [float(field) for field in fields[:10]]
         except ValueError:
             if not rows and number <= _HEADER_LINES and not fields[0].isdecimal():
                 continue
-            raise InputError(f"{path}: line {number} is not all numbers: {line[:60]!r}") from None
+            raise InputError(
+                f"{path}: line {number} is not all plain numbers, without thousands separators: {line[:60]!r}"
+            ) from None
         if len(values) < 6 or not all(map(math.isfinite, values)):
             raise InputError(f"{path}: line {number} needs frame, id, left, top, width and height: {line[:60]!r}")
         if values[0] < 0 or values[0] % 1 or values[1] % 1 or min(values[4:6]) < 0:

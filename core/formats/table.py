@@ -92,6 +92,8 @@ def read_dataset(path: Path, options: ReadOptions | None = None, format: str | N
     """Recognises the format from the content, unless it is named."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
+    if path.is_file() and not path.stat().st_size and path.suffix.lower() != ".txt":  # a tracker may find nothing
+        raise InputError(f"{path}: is empty")
     path, options = path.resolve(), options or ReadOptions()
     for candidate in [find_format(format)] if format else _RECOGNISED:
         if dataset := candidate.read(path, options, named=format is not None):

@@ -142,9 +142,12 @@ def test_labelme_and_cvat(tmp_path):
         ("a.json", coco([[1, 1, 6, 1, 6, 4]], height=10**6, width=10**6), ["a.json", "limit"]),
         ("a.json", '{"images": ' + "[" * 100_000, ["a.json"]),
         ("a.xml", CVAT.replace("<annotations>", '<!DOCTYPE a [<!ENTITY e "x">]><annotations>&e;'), ["a.xml"]),
+        ("a.csv", '1,1,"1,363",569,103,241,1\n', ["a.csv", "line 1", "thousands"]),
+        ("a.csv", "1;1;1.363;569;103;241;0,8\n", ["a.csv", "line 1", "thousands"]),
+        ("a.json", "", ["a.json", "empty"]),
         ("a.txt", "1 2001 2 6 8 zzzzzzzzzzzzzzzz\n", ["a.txt"]),
     ],
-    ids=["runs past the end", "huge", "nested", "entities", "bad run lengths"],
+    ids=["runs past the end", "huge", "nested", "entities", "1,363", "1.363", "empty", "bad run lengths"],
 )
 def test_a_refusal_names_the_place(name, text, words, tmp_path, cli):
     (tmp_path / name).write_text(text, encoding="utf-8")
