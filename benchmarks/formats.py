@@ -58,8 +58,9 @@ def beside_pillow(bench):
 
 
 def every_format(bench):
+    """CPU seconds and peak memory. A track for every pixel of 1080p is past the limit of `fbms-tracks`."""
     print(f"{'':14}" + "".join(f"{f'{verb} {frames}':>18}" for frames in (100, 1000) for verb in ("write", "read")))
-    for name in WRITABLE:
+    for name in (name for name in WRITABLE if name != "fbms-tracks"):
         costs, out = [], bench.scratch / "out"
         for frames in (100, 1000):
             costs.append(cost_of(TUBELAB, "export", project_of(bench, frames), out, "--format", name))
@@ -67,7 +68,7 @@ def every_format(bench):
             shutil.rmtree(out)
         print(
             f"{name:14}"
-            + "".join(f"{each.wall:8.2f} s{each.megabytes:5.0f} MB" if each else " " * 18 for each in costs),
+            + "".join(f"{each.cpu:8.2f} s{each.megabytes:5.0f} MB" if each else " " * 18 for each in costs),
             flush=True,
         )
 

@@ -1,8 +1,14 @@
+import os
 import subprocess
 import sys
 import tomllib
 from fnmatch import fnmatch
+from importlib.metadata import packages_distributions
 from pathlib import Path
+
+import pytest
+
+from tests.samples import moving_boxes, write_masks
 
 ROOT = Path(__file__).parent.parent
 SETUP = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
@@ -61,3 +67,27 @@ def test_the_manual_has_every_format_and_parameter_and_its_example_runs():
     for page, names in (("formats.md", FORMATS), ("methods.md", parameters)):
         assert [name for name in names if f"`{name}`" not in (docs / page).read_text(encoding="utf-8")] == []
     assert doctest.testfile(str(docs / "python.md"), module_relative=False, encoding="utf-8").failed == 0
+
+
+def test_opencv_brings_no_qt_and_missing_libraries_are_named(monkeypatch):
+    from tubelab.annotator import screen
+    from tubelab.core import InputError
+
+    assert packages_distributions()["cv2"] == ["opencv-python-headless"]
+    monkeypatch.setenv("QT_QPA_PLATFORM", "xcb")
+    monkeypatch.setattr(sys, "platform", "linux")
+    monkeypatch.setattr(screen, "_loads", lambda library: "cursor" not in library)
+    with pytest.raises(InputError, match=r"apt-get install libxcb-cursor0$"):
+        screen.check_screen()
+
+
+def test_any_letters_in_any_locale(tmp_path):
+    masks, project = write_masks(tmp_path / "視頻 é", moving_boxes(3)), tmp_path / "人.tubelab"
+    for words in (
+        ["import", masks, project, "--annotator", "人"],
+        ["export", project, tmp_path / "out", "--format", "davis"],
+        ["evaluate", project, tmp_path / "out", "--per-video", "--jobs", "1"],
+    ):
+        command, plain = [sys.executable, ROOT / "main.py", *words], {"LC_ALL": "C", "PYTHONIOENCODING": "ascii"}
+        subprocess.run(command, env=os.environ | plain, check=True)
+    assert (tmp_path / "out/Annotations/480p/視頻 é").is_dir()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QImage
 
 from ..core.arrays import Picture
@@ -17,6 +17,8 @@ _PICTURE_BYTES, _BACKWARD_BYTES = 40 << 20, 220 << 20
 """Going backward, every refill decodes from a key frame, so it must bring many pictures."""
 _LABEL_BYTES = 48 << 20
 _MOST_AHEAD = 8
+_HEAD_START_MILLISECONDS = 6
+"""For showing a cached frame, before decoding further ones takes the cores."""
 
 LabelKey = tuple[Segmentation, int, int]
 
@@ -46,8 +48,16 @@ class Feed(QObject):
         self._room, self._picture_bytes = 0, 1
         self._told: set[object] = set()
         state.video_changed.connect(self._open)
-        for signal in (state.frame_changed, state.look_changed):
-            signal.connect(self._ask)
+        self._later = QTimer(self, singleShot=True, interval=_HEAD_START_MILLISECONDS)
+        self._later.timeout.connect(self._ask)
+        state.frame_changed.connect(self._frame_changed)
+        state.look_changed.connect(self._ask)
+
+    def _frame_changed(self) -> None:
+        if not self.ready(self._state.frame):
+            self._ask()
+        elif not self._later.isActive():
+            self._later.start()
 
     def _open(self) -> None:
         source = self._state.video.pictures if self._state.video else None

@@ -213,3 +213,20 @@ def test_a_frame_drawn_ahead_shows_later_edits(user):
     user.session.document.undo()
     user.keys("Right")
     assert user.colour((70, 50)) == plain
+
+
+def test_a_huge_brush_leaves_no_gaps_and_moves_redraw_no_whole_frame(open_window, tmp_path, monkeypatch):
+    from tests.samples import write_frames
+    from tubelab.viewer import canvas
+
+    user = open_window(write_frames(tmp_path / "large", np.zeros((1, 2048, 4096), np.uint8)))
+    user.window.toolbox.set_brush_size(1000)
+    user.drag((300, 1000), release=False)
+    user.idle()
+    with monkeypatch.context() as patch:
+        patch.setattr(canvas, "compose", lambda *_: pytest.fail("the whole frame was drawn"))
+        for x in (2000, 3800):
+            QTest.mouseMove(user.canvas, user.point((x, 1000)))
+            user.idle()
+    user.keys("Ctrl+F")
+    assert user.labels()[520:1480, 300:3800].all() and not user.labels()[:480].any()

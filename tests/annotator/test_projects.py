@@ -159,3 +159,15 @@ def test_bad_files_are_named_and_the_rest_opens(open_window, tmp_path):
     user.idle()
     user.drag((50, 40))
     assert user.labels()[10, 10] == user.labels()[40, 50] == 1
+
+
+def test_pictures_are_read_when_needed_and_not_kept_for_ever(open_window, clip, monkeypatch):
+    from tubelab.viewer import feed
+
+    monkeypatch.setattr(feed, "_PICTURE_BYTES", 1)
+    user = open_window(clip)
+    assert not user.window.feed.ready(7)
+    for _ in range(7):
+        user.keys("Right")
+        user.idle()
+    assert not user.window.feed.ready(0)

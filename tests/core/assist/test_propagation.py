@@ -102,3 +102,11 @@ def test_a_failed_or_damaged_download_is_reported_and_leaves_nothing(tmp_path, m
     (tmp_path / "weights/model.safetensors").write_bytes(b"half a file")
     assert "weights" in cli.refusal(*words, "--weights", tmp_path / "weights")
     assert not SAM2.is_prepared() and not (tmp_path / "out").exists()
+
+
+def test_review_leads_to_where_a_track_and_its_next_key_frame_disagree(tmp_path):
+    truth = film(tmp_path / "clip", CROSSING, 24)
+    jumping = np.concatenate([truth[:12] == 1, truth[12:] == 2]).astype(np.uint8)
+    annotation = draw(Annotation(truth.shape[1:]), jumping, 0, 7, 17, 23)
+    run(annotation, tmp_path / "clip")
+    assert 7 < most_doubtful(annotation) < 17

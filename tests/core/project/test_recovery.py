@@ -14,6 +14,7 @@ import tubelab.core as tubelab
 from tests.core.project.test_storage import PAINTER, add, start
 from tests.samples import STRESS, moving_boxes, read_masks, write_frames, write_masks
 from tubelab.core.labels.comments import threads
+from tubelab.core.labels.edits import change_region
 from tubelab.core.project.annotators import read_work
 from tubelab.core.project.copies import merge_project, rename_annotator, save_copy
 from tubelab.core.project.project import Project
@@ -113,6 +114,19 @@ def test_a_copys_work_comes_in_and_a_conflict_keeps_both(project, tmp_path):
         found = {name: work(project, name) for name in Project(project).annotators()}
         assert [found.pop(name) for name in ("ann", "bob", "cat", "dan")] == [[1, 2], [1, 3], [1, 5], [6]]
         assert list(found.values()) == [[1, 4]]
+
+
+def test_a_class_that_a_colleague_removes_stays_on_ones_regions(project):
+    workspace, document = start(project)
+    add(document, 1)
+    workspace.project.change_settings(classes=("dog",))
+    workspace.project.save()
+    colleague = Project(project)
+    colleague.change_settings(classes=("cat",))
+    colleague.save()
+    document.apply(change_region(document.annotation, 1, "Set class", category="dog"))
+    assert workspace.close() == (0, "") and Project(project).settings.classes == ("cat",)
+    assert [item.category for item in read_work(project / "annotators/ann", "clip").values()] == ["dog"]
 
 
 def test_renaming_keeps_the_work_and_never_replaces_anothers(project):
