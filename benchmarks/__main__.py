@@ -19,11 +19,13 @@ def main():
     parser.add_argument("--data", type=Path, required=True, help="the folder with DAVIS, VSB100 and the other datasets")
     parser.add_argument("parts", nargs="*", default=PARTS, metavar="PART[:SECTION]", help=", ".join(PARTS))
     arguments = parser.parse_args()
-    shutil.rmtree(cache_folder("stages"))  # a method that finds its stages there takes no time
+
     for part in arguments.parts:
         name, _, only = part.partition(":")
         with tempfile.TemporaryDirectory() as scratch:
             os.environ["XDG_CONFIG_HOME"] = scratch
+            if name == "methods":  # a method that finds its stages there takes no time
+                shutil.rmtree(cache_folder("stages"))
             bench = Bench(arguments.data.resolve(), Path(scratch))
             for section in import_module(f"benchmarks.{name}").SECTIONS:
                 if only in ("", section.__name__):

@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from trackeval.datasets import MotChallenge2DBox, MOTSChallenge, YouTubeVIS
+from trackeval.datasets import KittiMOTS, MotChallenge2DBox, YouTubeVIS
 from vos_benchmark.benchmark import benchmark
 
 
@@ -14,7 +14,7 @@ def objects(dataset):
 
 def main(root):
     found, common = {}, {"TRACKERS_FOLDER": str(root), "TRACKERS_TO_EVAL": [], "PRINT_CONFIG": False}
-    for name, reader in (("mot", MotChallenge2DBox), ("mots", MOTSChallenge)):
+    for name, reader in (("mot", MotChallenge2DBox), ("mots", KittiMOTS)):
         (file,) = (root / name).rglob("*.txt")
         found[name] = objects(reader({**common, "GT_LOC_FORMAT": str(file), "SEQ_INFO": {"clip": 100}}))
     (file,) = (path for path in (root / "youtube-vis").rglob("*.json") if path.name != "attributes.json")

@@ -92,14 +92,18 @@ def coco_part(region: int, mask: CocoMask, shape: Shape, origin: str) -> Part:
     return region, partial(_from_columns, mask.counts, shape)
 
 
+def plain_rle(mask: Mask) -> dict[str, Any]:
+    height, width = mask.shape
+    counts = np.diff(mask.transposed().edges, prepend=0, append=height * width).tolist()
+    return {"size": [height, width], "counts": counts[:-1] if len(counts) > 1 and not counts[-1] else counts}
+
+
 def encode_rle(mask: Mask) -> dict[str, Any]:
     from pycocotools import mask as coco
 
-    height, width = mask.shape
-    counts = np.diff(mask.transposed().edges, prepend=0, append=height * width).tolist()
-    counts = counts[:-1] if len(counts) > 1 and not counts[-1] else counts
-    encoded: Any = coco.frPyObjects({"size": [height, width], "counts": counts}, height, width)
-    return {"size": [height, width], "counts": encoded["counts"].decode()}
+    plain: Any = plain_rle(mask)
+    encoded: Any = coco.frPyObjects(plain, *mask.shape)
+    return {"size": list(mask.shape), "counts": encoded["counts"].decode()}
 
 
 def named_region(region: int, category: str, name: str = "") -> Region:

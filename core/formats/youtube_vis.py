@@ -14,7 +14,7 @@ from ..labels.runs import IGNORE, Mask
 from ..labels.segmentation import Segmentation
 from .coco import FILE_NAME, IGNORE_CLASS, Category, JsonWriter, json_file
 from .dataset import Clip, Dataset, ReadOptions
-from .instances import CocoMask, Instances, Part, Rle, coco_part, encode_rle, named_region
+from .instances import CocoMask, Instances, Part, Rle, coco_part, encode_rle, named_region, plain_rle
 from .layout import pictures_named
 from .sidecar import VideoNotes, notes_for_part
 from .writer import ExportVideo
@@ -115,7 +115,7 @@ class YouTubeVisWriter(JsonWriter):
             for region, mask in self.masks(video, frame).items():
                 if region not in tracks:
                     tracks[region] = {name: [None] * len(files) for name in ("segmentations", "bboxes", "areas")}
-                for values, value in zip(tracks[region].values(), _describe(mask), strict=True):
+                for values, value in zip(tracks[region].values(), _describe(mask, video.is_result), strict=True):
                     values[place] = value
         for region in sorted(tracks, key=lambda n: (n == IGNORE, video.sole.region(n).stack)):
             self.append(
@@ -130,5 +130,6 @@ class YouTubeVisWriter(JsonWriter):
         return VideoNotes(video.name, f"{FILE_NAME}/{video.name}")
 
 
-def _describe(mask: Mask) -> tuple[object, ...]:
-    return encode_rle(mask), mask.box(), mask.area
+def _describe(mask: Mask, is_result: bool) -> tuple[object, ...]:
+    """Evaluators take the truth's run lengths only as lists, and a result's only as strings."""
+    return (encode_rle if is_result else plain_rle)(mask), mask.box(), mask.area

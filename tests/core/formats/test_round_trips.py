@@ -130,11 +130,7 @@ def test_other_readers_get_the_same_pixels(exports):
     assert np.array_equal(drawn, labels)
 
     for track in json.loads(only("youtube-vis", "*.json")[0].read_text())["annotations"]:
-        masks = [
-            rle.decode(rle.frPyObjects(each, 60, 80) if isinstance(each["counts"], list) else each)
-            for each in track["segmentations"]
-            if each
-        ]
+        masks = [rle.decode(rle.frPyObjects(each, 60, 80)) for each in track["segmentations"] if each]
         assert any(np.array_equal(masks, [each == n for each in labels if n in each]) for n in (1, 7, 10))
 
 
