@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
@@ -44,7 +45,7 @@ class Sequence:
     def __init__(self, video, labels):
         self.video, self._labels, self.first_mask = video, labels, Path(labels.origin(0))
 
-    @property
+    @cached_property
     def truth(self):
         return np.stack([self._labels.labels(frame).to_array(np.uint8) for frame in self._labels.frames])
 

@@ -164,10 +164,13 @@ def segment(job: Job, parameters: SupervoxelParameters) -> Outcome:
         window: dict[int, _Frame] = {}
         inherited, before = None, (np.zeros(0), np.zeros(0))
         for frame in job.counting(job.frames):
-            colours, grey = lab(job.picture(frame)), estimator.grey(job.picture(frame))
+            picture = job.picture(frame)
+            colours, grey = lab(picture), estimator.grey(picture)
             cells, follows = superpixels(colours, size), frame in job.previous_frame
-            ahead = estimator.grey(job.picture(job.next_frame.get(frame, frame))) if not follows else grey
-            flow = estimator.between(grey, before[0]) if follows else -estimator.between(grey, ahead)
+            if follows:
+                flow = estimator.between(grey, before[0])
+            else:
+                flow = -estimator.between(grey, estimator.grey(job.picture(job.next_frame.get(frame, frame))))
             histograms = _histograms(cells, colours, flow, int(cells.max()) + 1)
             window[frame] = _Frame(
                 LabelMap.from_array(cells),
