@@ -15,13 +15,18 @@ from .propagation import Output, Plan, propagate
 from .tracking import Tracker
 
 ENGINES = {"sam2": "SAM 2.1", "flow": "Optical flow"}
+_FLOW_PIXELS = 960 * 540
+"""The flow engine errs by more than a pixel of this size, so larger pictures would only cost time."""
 
 
 def make_tracker(engine: str, shape: Shape, weights: Path | None = None, progress: Progress = no_progress) -> Tracker:
     if engine == "flow":
+        from ..video.flow import shrunk_shape
         from .flow_tracker import FlowTracker
+        from .scaled import ScaledTracker
 
-        return FlowTracker(shape)
+        small = shrunk_shape(shape, _FLOW_PIXELS)
+        return FlowTracker(shape) if small == shape else ScaledTracker(FlowTracker(small), small, shape)
     if engine != "sam2":
         raise InputError(f"there is no engine {engine!r}; choose from {listing(ENGINES)}")
     from ..models.sam import Sam

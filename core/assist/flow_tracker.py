@@ -1,7 +1,6 @@
 """Following regions without a model: move the labels along optical flow, then cut their edges to fit the picture."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,13 +10,17 @@ from ..graphcut.expansion import Candidates, minimise
 from ..graphcut.maxflow import Graph, make_graph
 from ..kernel import kernel
 from ..labels.runs import BACKGROUND, LabelMap, Mask
-from ..video.flow import FlowEstimator, pull, resize
+from .region_flow import Motion, MotionEstimator, Part
 from .tracking import Guess, Rival, mask_iou
 
 _REACH = 9
 """How far an edge may move from where the flow put it, at 480 rows."""
 # The energy's weights, chosen on four DAVIS sequences (set A in docs/performance.md).
-_PRIOR, _PRIOR_BETWEEN_TRACKS, _MOTION, _UNCOVERED, _SMOOTHNESS = 0.2, 0.7, 0.7, 2.0, 3.0
+_MOTION, _UNCOVERED, _SMOOTHNESS = 0.7, 2.0, 2.0
+_PRIOR, _FRESH_PRIOR, _FADING = 0.1, 1.2, 0.8
+"""The moved labels count more just after a key frame, and less with every frame from there."""
+_PRIOR_BETWEEN_TRACKS, _REACH_BETWEEN_TRACKS = 1.4, 2
+"""A track that has lost a part says little about it, however far away its own pixels are."""
 _DOUBT = 14.0
 """The change in grey along the flow at which the flow is trusted half as much."""
 _ADAPTATION = 0.03
@@ -88,36 +91,35 @@ def _near_edges(labels: Array, reach: int) -> Array:
     return np.asarray(cv2.dilate(labels, square) != cv2.erode(labels, square))
 
 
-def _bounds(masks: Sequence[Mask], margin: int) -> tuple[slice, slice]:
+def _bounds(masks: Sequence[Mask], margin: int) -> Part:
     boxes = np.array([mask.box() for mask in masks if mask] or [(0, 0, 0, 0)])
     (left, top), (right, bottom) = boxes[:, :2].min(axis=0) - margin, (boxes[:, :2] + boxes[:, 2:]).max(axis=0) + margin
     return slice(max(0, top), bottom), slice(max(0, left), right)
 
 
-def _within(inner: tuple[slice, slice], outer: tuple[slice, slice]) -> tuple[slice, slice]:
+def _within(inner: Part, outer: Part) -> Part:
     rows, columns = (
         slice(max(0, a.start - b.start), max(1, a.stop - b.start)) for a, b in zip(inner, outer, strict=True)
     )
     return rows, columns
 
 
-class _Motion(NamedTuple):
-    flow: Array
-    """To the previous frame."""
-    surprise: Array
-    """How much the grey value changes along it."""
-    round_trip: Array
+def _share(ours: Guess, rival: Rival) -> float:
+    """The rival's part of the vote: more for being near its key frame, and much more for being sure."""
+    own, other = ((guess.confidence + 1e-3) ** 3 for guess in (ours, rival.guess))
+    return rival.share * other / (rival.share * other + (1 - rival.share) * own)
 
 
 class FlowTracker:
     def __init__(self, shape: Shape) -> None:
         self._shape = shape
-        self._flow = FlowEstimator(shape)
+        self._motion = MotionEstimator(shape)
         self._reach = max(3, round(_REACH * np.sqrt(shape[0] * shape[1] / (480 * 854))))
         self.reset()
 
     def reset(self) -> None:
-        self._grey: Array | None = None
+        self._before: Picture | None = None
+        self._ages: dict[int, int] = {}
         self._masks: dict[int, Mask] = {}
         self._colours: dict[int, Array] = {}
         self._confidence: dict[int, float] = {}
@@ -128,27 +130,22 @@ class FlowTracker:
         return LabelMap.from_masks(self._shape, placed).to_array(np.uint8 if len(regions) < 256 else np.uint16)
 
     def advance(self, picture: Picture, follow: Collection[int], given: Mapping[int, Mask]) -> dict[int, Guess]:
-        grey = self._flow.grey(picture)
         guesses = (
-            self._follow(picture, grey, self._grey, [BACKGROUND, *follow]) if follow and self._grey is not None else {}
+            {} if self._before is None or not follow else self._follow(self._before, picture, [BACKGROUND, *follow])
         )
-        for other in given.values():
-            guesses = {region: guess._replace(mask=guess.mask - other) for region, guess in guesses.items()}
-        self._grey, self._masks = grey, {region: guess.mask for region, guess in guesses.items()} | dict(given)
+        guesses = {region: guess._replace(mask=guess.mask.without(given.values())) for region, guess in guesses.items()}
+        self._before, self._masks = picture, {region: guess.mask for region, guess in guesses.items()} | dict(given)
+        self._ages = {region: self._ages[region] + 1 for region in guesses} | dict.fromkeys(given, 0)
         self._confidence = {region: guess.confidence for region, guess in guesses.items()} | dict.fromkeys(given, 1.0)
         self._learn_colours(picture, fresh=[*given, *([] if follow else [BACKGROUND])])
         return guesses
 
-    def _follow(self, picture: Picture, grey: Array, before: Array, regions: Sequence[int]) -> dict[int, Guess]:
-        flow = self._flow.between(grey, before)
-        moved = pull(self._dense(self._masks, regions), flow)
-        surprise = cv2.blur(
-            cv2.absdiff(pull(resize(before, self._shape), flow, smooth=True), resize(grey, self._shape)), (5, 5)
-        )
-        round_trip = flow + pull(self._flow.between(before, grey), flow)
-        masks, (carried,) = self._fit(
-            picture, regions, [(moved, np.full(len(regions), _PRIOR))], _Motion(flow, surprise, round_trip)
-        )
+    def _follow(self, before: Picture, picture: Picture, regions: Sequence[int]) -> dict[int, Guess]:
+        placed = {place: self._masks[region] for place, region in enumerate(regions) if place}
+        motion = self._motion.between(before, picture, self._dense(self._masks, regions), placed)
+        ages = [self._ages[region] for region in regions[1:]]
+        weights = _PRIOR + _FRESH_PRIOR * _FADING ** np.array([np.mean(ages), *ages])
+        masks, (carried,) = self._fit(picture, regions, [(motion.labels, weights)], motion)
         guesses = {}
         for place, region in enumerate(regions[1:], 1):
             fit = mask_iou(masks[region], carried.get(place, Mask.empty(self._shape)))
@@ -171,7 +168,7 @@ class FlowTracker:
                 self._colours[region] = rate * _histogram(seen) + (1 - rate) * self._colours.get(region, 0)
 
     def _fit(
-        self, picture: Picture, regions: Sequence[int], priors: Sequence[tuple[Array, Array]], motion: _Motion | None
+        self, picture: Picture, regions: Sequence[int], priors: Sequence[tuple[Array, Array]], motion: Motion | None
     ) -> tuple[dict[int, Mask], list[dict[int, Mask]]]:
         """Masks near the priors, which are label maps with a weight per region; and the priors' own masks by place."""
         reach, carried = self._reach, [LabelMap.from_array(labels).masks() for labels, _ in priors]
@@ -200,7 +197,7 @@ class FlowTracker:
             allowed = (np.minimum.reduce(distances) <= reach) & band[own]
             nodes = numbers[own][allowed]
             away = sum(
-                weights[place] * each[allowed].clip(max=4 * reach)
+                weights[place] * each[allowed].clip(max=reach if motion else _REACH_BETWEEN_TRACKS * reach / _REACH)
                 for (_, weights), each in zip(priors, distances, strict=True)
             )
             costs = firmness[nodes] * away - np.log(self._colours[region] + 0.03 / _BINS**3)[colours[nodes]]
@@ -220,8 +217,8 @@ class FlowTracker:
         regions = [BACKGROUND, *ours]
         mine = {region: guess.mask for region, guess in ours.items()}
         theirs = mine | {region: rival.guess.mask for region, rival in rivals.items()}
-        usual = float(np.mean([rival.share for rival in rivals.values()]))
-        shares = np.array([rivals[region].share if region in rivals else usual for region in regions])
+        trusted = {region: _share(ours[region], rival) for region, rival in rivals.items()}
+        shares = np.array([trusted.get(region, np.mean(list(trusted.values()))) for region in regions])
         priors = [
             (self._dense(mine, regions), _PRIOR_BETWEEN_TRACKS * (1 - shares)),
             (self._dense(theirs, regions), _PRIOR_BETWEEN_TRACKS * shares),

@@ -53,9 +53,7 @@ def admit(annotation: Annotation, output: Output) -> dict[Key, Item | None]:
         key_frame, key_mask = output.keys[region]
         key, known = annotation.entry(key_frame, region), annotation.regions.get(region)
         if known and not known.locked and key and key.packed == key_mask and not is_key(present.get(region)):
-            mask = Mask.unpack(annotation.shape, entry.packed)
-            for other in drawn:
-                mask -= other
+            mask = Mask.unpack(annotation.shape, entry.packed).without(drawn)
             changes[Key("mask", output.frame, region)] = msgspec.structs.replace(entry, packed=mask.pack())
     return changes
 

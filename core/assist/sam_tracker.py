@@ -164,7 +164,4 @@ def _compete(logits: dict[int, tuple[Window, Array]], given: Mapping[int, Mask],
         winner[window.part][values > best[window.part]] = place
         np.maximum(best[window.part], values, out=best[window.part])
     won = LabelMap.from_array(winner).masks()
-    masks = {region: won.get(place, Mask.empty(shape)) for place, region in enumerate(logits, 1)}
-    for mask in given.values():
-        masks = {region: each - mask for region, each in masks.items()}
-    return masks
+    return {region: won.get(place, Mask.empty(shape)).without(given.values()) for place, region in enumerate(logits, 1)}

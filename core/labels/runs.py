@@ -3,9 +3,11 @@
 Everything here is plain numpy, so the window can use it without compiling anything.
 """
 
+import operator
 import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -234,6 +236,9 @@ class Mask:
             return self
         cuts = distinct(self.edges, other.edges)
         return Mask.from_runs(self.shape, cuts, self.contains(cuts) & ~other.contains(cuts))
+
+    def without(self, others: Iterable["Mask"]) -> "Mask":
+        return reduce(operator.sub, others, self)
 
     def contains(self, positions: Array) -> Bools:
         return (np.searchsorted(self.edges, positions, side="right") & 1).astype(np.bool_)

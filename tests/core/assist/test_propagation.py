@@ -10,6 +10,8 @@ from tubelab.core.assist.attributes import suggest_attributes
 from tubelab.core.assist.engines import make_tracker
 from tubelab.core.assist.propagation import Plan, propagate
 from tubelab.core.assist.review import most_doubtful
+from tubelab.core.assist.scaled import enlarged
+from tubelab.core.assist.tracking import mask_iou
 from tubelab.core.labels.annotation import Annotation, Entry, Key
 from tubelab.core.labels.regions import Region
 from tubelab.core.labels.runs import Mask
@@ -48,6 +50,29 @@ def test_a_correction_redoes_only_its_stretch(tmp_path):
     assert run(annotation, tmp_path / "clip") == set(range(16)) - {0, 8}
     assert most_doubtful(annotation) not in (None, 0, 8) and not run(annotation, tmp_path / "clip")
     assert run(draw(annotation, truth, 4), tmp_path / "clip") == {1, 2, 3, 5, 6, 7}
+
+
+@pytest.mark.parametrize("scale", [1, 3])
+def test_a_small_region_is_followed_against_a_fast_pan(tmp_path, scale):
+    ground, thing = np.tile(data.coffee(), (1, 2, 1)), data.astronaut()[90:130, 200:240]
+    truth = np.zeros((5, 360, 640), np.uint8)
+    for t in range(5):
+        picture, place = ground[:360, 30 * t : 640 + 30 * t].copy(), np.s_[150:190, 200 + 25 * t : 240 + 25 * t]
+        picture[place], truth[t][place] = thing, 1
+        Image.fromarray(picture).resize((640 * scale, 360 * scale)).save(tmp_path / f"{t}.jpg", quality=95)
+    truth = truth.repeat(scale, 1).repeat(scale, 2)
+    run(annotation := draw(Annotation(truth.shape[1:]), truth, 0), tmp_path)
+    assert mask_iou(annotation.mask(4, 1), Mask.from_array(truth[4])) > 0.65
+
+
+def test_enlarged_masks_keep_a_slanted_edge_and_leave_no_gap():
+    def halves(side):
+        upper = np.add(*np.indices((side, side))) < side - 0.5 + side / 20
+        return {4: Mask.from_array(upper), 9: Mask.from_array(~upper)}
+
+    large = enlarged(halves(20), (80, 80))
+    assert large[4].area + large[9].area == (large[4] | large[9]).area == 80 * 80
+    assert np.abs(np.diff(large[4].to_array().sum(axis=1)[12:-8])).max() < 4  # no steps of a whole small pixel
 
 
 def test_a_frame_divided_into_twenty_regions_stays_divided(tmp_path):
