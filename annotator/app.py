@@ -1,12 +1,10 @@
 """Starting the window."""
 
-import ctypes
-import platform
-import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING
 
 from ..core.errors import InputError
+from . import tuning
 from .loading import Request, load_project
 from .preferences import Preferences
 from .screen import check_screen
@@ -18,10 +16,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Request", "run", "start"]
 
-# A background thread may keep the interpreter this long while the brush waits; Python's default is 5 ms.
-_SWITCH_SECONDS = 0.0005
-_MALLOC_OPTIONS = {-1: 24 << 20, -3: 6_000_000, -8: 1}
-"""M_TRIM_THRESHOLD, M_MMAP_THRESHOLD (just under a 1080p picture) and M_ARENA_MAX."""
+_PATIENCE_SECONDS = 2
+"""If the video takes longer to open, the window comes first."""
 
 
 def start(request: Request) -> "tuple[QApplication, MainWindow]":
@@ -29,29 +25,28 @@ def start(request: Request) -> "tuple[QApplication, MainWindow]":
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
     check_screen()
-    if platform.libc_ver()[0] == "glibc":  # which otherwise keeps the memory of every thread's freed pictures
-        for option, value in _MALLOC_OPTIONS.items():
-            ctypes.CDLL(None).mallopt(option, value)
+    tuning.before_starting()
     preferences = Preferences.load()
-    with ThreadPoolExecutor(1) as pool:  # the video opens while Qt loads
-        loading = pool.submit(load_project, request, preferences.annotator) if request.path else None
+    # The video opens while Qt loads.
+    loading = ThreadPoolExecutor(1).submit(load_project, request, preferences.annotator) if request.path else None
 
-        from PySide6.QtWidgets import QApplication
+    from PySide6.QtWidgets import QApplication
 
-        from ..viewer.theme import apply_theme
-        from .crashes import report_crashes
-        from .window import MainWindow
+    from ..viewer.theme import apply_theme
+    from .crashes import report_crashes
+    from .window import MainWindow
 
-        application = QApplication(["tubelab"])
-        application.setApplicationName("Tubelab")
-        apply_theme(application)
-        window = MainWindow(preferences)
-        loaded = loading.result() if loading else None
-    report_crashes(window)
-    sys.setswitchinterval(_SWITCH_SECONDS)
-    if loaded:
-        window.session.adopt(loaded)
+    application = QApplication(["tubelab"])
+    application.setApplicationName("Tubelab")
+    apply_theme(application)
+    window = MainWindow(preferences)
+    if loading and wait([loading], _PATIENCE_SECONDS).done:
+        window.session.adopt(loading.result())
         window.session.begin(request)
+    elif loading:
+        window.session.load("Opening", loading.result, lambda: window.session.begin(request))
+    report_crashes(window)
+    tuning.once_started()
     window.show()
     return application, window
 

@@ -64,7 +64,7 @@ class ExportDialog(Dialog):
 
     def _format_chosen(self) -> None:
         state, name = self._session.state, str(self.format.value)
-        people = [layer for layer in state.layers if layer.kind in ("own", "annotator")]
+        people = [layer for layer in state.layers if layer.is_annotator]
         options: dict[object, str] = {None: "All annotators"} if FORMATS[name].annotators else {}
         has_work = (layer.name for layer in people if layer.segmentation and layer.segmentation.frames)
         first = state.annotator if state.annotation and state.annotation.entries else next(has_work, state.annotator)

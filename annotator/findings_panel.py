@@ -117,7 +117,7 @@ class FindingsPanel(QWidget):
 
     def annotators(self) -> dict[str, Segmentation]:
         """Those with finished frames, as they are now."""
-        people = (layer for layer in self._state.snapshot().layers if layer.kind in ("own", "annotator"))
+        people = (layer for layer in self._state.snapshot().layers if layer.is_annotator)
         return independent(
             {layer.name: layer.segmentation for layer in people if layer.segmentation and layer.segmentation.frames}
         )

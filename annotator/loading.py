@@ -72,7 +72,11 @@ def load_video(library: Library, workspace: Workspace, video: str | OpenVideo | 
         return loaded
     with opened.tolerating():
         loaded.document = workspace.document(opened)
-        opened.include(loaded.document.annotation.labelled_frames())
+        annotation = loaded.document.annotation
+        opened.include(annotation.labelled_frames())
+        # Both are remembered, and so cost the first drawing nothing.
+        annotation.frame_states()
+        annotation.labels(next(iter(opened.frames)))
     with suppress(OSError):
         loaded.stamps = current_stamps(library, opened, workspace.annotator)
     loaded.others = read_annotators(library.project.root, opened, but=workspace.annotator)

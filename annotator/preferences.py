@@ -44,7 +44,7 @@ class Preferences(msgspec.Struct):
 
     def save(self) -> None:
         with suppress(InputError):  # nothing here is worth interrupting the user for
-            write_json(_path(), self)
+            write_json(_path(), self, durable=False)
 
     def remember(self, path: Path, project: Path | None) -> None:
         entry = str(path.resolve()), None if project is None else str(project.resolve())

@@ -48,7 +48,7 @@ class Session(QObject):
     def project(self) -> Project | None:
         return self.library.project if self.library else None
 
-    def _load(self, title: str, work: Callable[[], Loaded], then: Callable[[], object] = lambda: None) -> None:
+    def load(self, title: str, work: Callable[[], Loaded], then: Callable[[], object] = lambda: None) -> None:
         """Editing pauses meanwhile, since the work may close the workspace."""
 
         def finish(loaded: Loaded) -> None:
@@ -104,7 +104,7 @@ class Session(QObject):
             return load_project(request, self.preferences.annotator, closing)
 
         if (first and not self.loading) or self._can_leave():
-            self._load("Opening", work, lambda: self.begin(request))
+            self.load("Opening", work, lambda: self.begin(request))
 
     def begin(self, request: Request) -> None:
         """Somebody who names no annotator, and has no work where others do, has come to look."""
@@ -117,7 +117,7 @@ class Session(QObject):
 
     def open_video(self, name: str, then: Callable[[], object] = lambda: None) -> None:
         if (library := self.library) and self.workspace:
-            self._load(f"Opening {name}", lambda: load_video(library, self._latest_workspace(), name), then)
+            self.load(f"Opening {name}", lambda: load_video(library, self._latest_workspace(), name), then)
 
     def _latest_workspace(self) -> Workspace:
         assert self.workspace is not None
@@ -157,7 +157,7 @@ class Session(QObject):
                 self.preferences.annotator = self.state.annotator
                 self.preferences.save()
 
-        self._load(f"Switching to {name}", work, keep_name)
+        self.load(f"Switching to {name}", work, keep_name)
 
     def change_project(
         self, title: str, change: Callable[[Library, str | None], str | None], then: Callable[[], object] = lambda: None
@@ -173,7 +173,7 @@ class Session(QObject):
                 library.project.save()
             return load_video(library, self._latest_workspace(), shown)
 
-        self._load(title, work, then)
+        self.load(title, work, then)
 
     def save_project(self) -> None:
         """A project that is not on disk yet waits for the first edit."""

@@ -1,5 +1,6 @@
 """The main window: makes the parts and joins them."""
 
+import gc
 from importlib import import_module
 from pathlib import Path
 from typing import cast
@@ -22,6 +23,7 @@ from ..viewer.theme import ask, column
 from ..viewer.timeline import Timeline
 from ..viewer.timers import Throttle
 from ..viewer.views import Views
+from . import tuning
 from .bars import MainToolbar, TransportBar
 from .command_dialogs import KeyOverview, Palette
 from .commands import HELD_KEY_COMMAND, Command, Commands
@@ -170,11 +172,17 @@ class MainWindow(QMainWindow):
         session.save_state_changed.connect(self._show_save_state)
         state.problem.connect(self.banner.add)
         state.video_changed.connect(self.banner.dismiss)
+        session.leaving.connect(self.status.hint.clear)
         self.layers.removal_asked.connect(self.file_menu.remove_result)
         self._refresh_soon = Throttle(self, self.commands.refresh)
         for signal in (state.frame_changed, state.labels_changed, state.look_changed, self.toolbox.changed):
             signal.connect(self._refresh_soon.ask)
         state.selection_changed.connect(self.commands.refresh)
+        for work, milliseconds in ((tuning.return_free_memory, 1000), (gc.collect, 10_000)):
+            idle = Throttle(self, work, milliseconds)
+            for signal in (state.frame_changed, state.labels_changed, state.look_changed, self.canvas.hovered):
+                signal.connect(idle.put_off)
+        self.jobs.changed.connect(self._show_placeholder)
         cast(QApplication, QApplication.instance()).focusChanged.connect(self._focus_changed)
         # The first stroke needs OpenCV; the first frame does not.
         QTimer.singleShot(50, self, lambda: self.jobs.start("", lambda _: import_module("cv2"), lambda _: None))
@@ -198,10 +206,16 @@ class MainWindow(QMainWindow):
         if project and (listed := (project.root, len(project.videos) > 1)) != self._listed:
             self._listed = listed
             self._videos_dock.setVisible(listed[1])
-        self.canvas.placeholder = _WELCOME if project is None else "This video cannot be shown."
+        self._show_placeholder()
         self.canvas.setFocus()
         self.commands.refresh()
         self._show_title()
+
+    def _show_placeholder(self) -> None:
+        if self.state.video is None:
+            resting = _WELCOME if self.session.project is None else "This video cannot be shown."
+            self.canvas.placeholder = "Opening…" if any(not job.cancellable for job in self.jobs.running) else resting
+            self.canvas.update()
 
     def _show_title(self) -> None:
         project, video = self.session.project, self.state.video

@@ -23,11 +23,13 @@ MARKER = 255, 0, 255
 
 
 def write_video(path, frames):
-    """The same 121 encoded pictures over and over."""
+    """The same 121 encoded pictures over and over. Only the first of them is a key frame."""
     short = path.with_name("short.mp4")
     if not short.exists():
         with av.open(short, "w") as container:
-            stream = container.add_stream("libx264", rate=30, options={"preset": "veryfast", "g": "30", "crf": "30"})
+            stream = container.add_stream(
+                "libx264", rate=30, options={"preset": "veryfast", "sc_threshold": "0", "crf": "30"}
+            )
             stream.width, stream.height = screen.WIDTH, screen.HEIGHT
             for frame in range(screen.FRAMES):
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(screen.picture(frame), format="rgb24")))
@@ -69,6 +71,7 @@ def interaction(bench):
     show("End of stroke to new BPR", ours["boundary"], "ms", target="about 50")
     for way in ("forward", "backward"):
         show(f"Playing {way}", ours[way], "fps", target="30")
+        show("  until it starts", ours[f"{way} start"], "ms")
     show("Memory, with the scoring process", ours["memory"], "MB", peer=theirs["memory"], target="under 700")
     longer = run_module(sys.executable, "window_run", make_project(bench.scratch, 10_000))
     show("Memory, 10,000 frames", longer["memory"], "MB", target="no more")

@@ -16,11 +16,13 @@ from . import screen
 def main():
     _application, window = start(Request(Path(sys.argv[1]), "a"))
     state, canvas, scoring = window.state, window.canvas, window.scoring
+    screen.wait(60, until=lambda: state.video)
     screen.fit_canvas(canvas)
     window.commands.run("new-region")
     window.toolbox.set_brush_size(screen.BRUSH)
     screen.wait(120, until=lambda: scoring.reply)
     scoring.choose(scoring.subject, None)
+    screen.wait(0.2)
     figures = screen.time_brush(canvas)
     assert not scoring.settled, "the brush is meant to be timed while scores are being computed"
     screen.wait(300, until=lambda: scoring.settled)
@@ -39,16 +41,20 @@ def main():
         screen.wait(10, until=lambda: scoring.settled)
     figures |= {measure: np.median(times) for measure, times in delays.items()}
     for name, direction in (("forward", 1), ("backward", -1)):
-        state.go_to(0 if direction > 0 else 120)
+        state.go_to(first := 0 if direction > 0 else 120)
         screen.wait(1)
         window.playback.toggle(direction)
-        began = time.perf_counter()
-        screen.wait(30, until=lambda last=60 + 50 * direction, way=direction: (state.frame - last) * way >= 0)
-        figures[name] = 110 / (time.perf_counter() - began)
+        asked = time.perf_counter()
+        screen.wait(30, until=lambda first=first: state.frame != first and window.feed.ready(state.frame))
+        began, second = time.perf_counter(), state.frame
+        screen.wait(30, until=lambda last=60 + 55 * direction, way=direction: (state.frame - last) * way >= 0)
+        figures[name] = abs(state.frame - second) / (time.perf_counter() - began)
+        figures[f"{name} start"] = 1000 * (began - asked)
         window.playback.stop()
     for frame in state.frames[:: len(state.frames) // 40]:
         state.go_to(frame)
         screen.wait(5, until=lambda: window.feed.ready(state.frame))
+    screen.wait(2)
     print(json.dumps(figures | {"memory": screen.megabytes()}))
     window.close()
 

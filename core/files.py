@@ -81,15 +81,19 @@ def scratch_beside(path: Path) -> Path:
     return path.with_name(f".{uuid.uuid4().hex}.partial")
 
 
-def write_whole(path: Path, data: bytes) -> None:
-    """Replace `path` so that a reader, or a crash, finds the old content or the new and never a mixture."""
+def write_whole(path: Path, data: bytes, *, durable: bool = True) -> None:
+    """Replace `path` so that a reader, or a crash, finds the old content or the new and never a mixture.
+
+    Unless `durable`, it does not wait for the disk, so a power cut may lose both.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = scratch_beside(path)
     try:
         with scratch.open("wb") as file:
             file.write(data)
             file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                os.fsync(file.fileno())
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
@@ -114,6 +118,6 @@ def read_json(path: Path, model: type[T]) -> T:
         return msgspec.json.decode(read_text(path), type=model, strict=False)
 
 
-def write_json(path: Path, value: object) -> None:
+def write_json(path: Path, value: object, *, durable: bool = True) -> None:
     with blame(path):
-        write_whole(path, msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n")
+        write_whole(path, msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n", durable=durable)

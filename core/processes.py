@@ -2,8 +2,11 @@
 
 import multiprocessing
 import os
+import sys
+import threading
 import traceback
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -20,12 +23,22 @@ _SECONDS_TO_TIDY_UP = 3
 
 
 def _enter(serve: Callable[[Connection], None], connection: Connection) -> None:
-    if hasattr(os, "nice"):
-        os.nice(5)  # the brush comes first
     try:
         serve(connection)
     except (EOFError, ConnectionError, KeyboardInterrupt):
         return  # the window is gone
+
+
+def _give_way(process_or_thread: int | None) -> None:
+    """The brush comes first."""
+    if process_or_thread and hasattr(os, "setpriority"):
+        with suppress(OSError):  # it may have ended, or be lower already
+            os.setpriority(os.PRIO_PROCESS, process_or_thread, 10)
+
+
+def work_in_background() -> None:
+    """For the calling thread and those that it starts, such as a decoder's. Only Linux ranks threads like processes."""
+    _give_way(threading.get_native_id() if sys.platform == "linux" else None)
 
 
 def start_process(serve: Callable[[Connection], None]) -> tuple[BaseProcess, Connection]:
@@ -34,6 +47,7 @@ def start_process(serve: Callable[[Connection], None]) -> tuple[BaseProcess, Con
     process = context.Process(target=_enter, args=(serve, theirs), daemon=True)
     process.start()
     theirs.close()
+    _give_way(process.pid)
     return process, ours
 
 

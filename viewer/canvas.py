@@ -1,6 +1,7 @@
 """The picture with its overlays: pans, zooms, and hands the mouse to a tool."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, QTimer, Signal
@@ -76,6 +77,7 @@ class Canvas(QWidget):
         self._stale = True
         self._preview: tuple[Overlay, Array] | None = None
         self._previewed: Array | None = None
+        self._revealed, self._keeping_stroke = QRect(), False
         self._pan_from: QPointF | None = None
         self._pressed: Qt.MouseButton | None = None
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
@@ -107,23 +109,28 @@ class Canvas(QWidget):
             return
         if not (self.isVisible() and 0 <= position < len(state.frames) and self.feed.ready(state.frames[position])):
             return
-        if self._spare.size() != self._image.size():
-            self._spare = QImage(self._image.size(), self._image.format())
         with state.peeking_at(state.frames[position]):
-            self._draw(self._spare, view=self._view)
+            self._draw(self._spare_image(), view=self._view)
             self._spare_frame = state.frame
 
-    def _draw(self, image: QImage, own: Overlay | None = None, view: int = 0) -> None:
-        picture, shown = self.feed.picture(), overlays(self.state, self.feed.labels, own, view)
-        compose(image, self.viewport, picture if isinstance(picture, QImage) else None, [*shown, *self.tool.overlays()])
+    def _spare_image(self) -> QImage:
+        if self._spare.size() != self._image.size():
+            self._spare = QImage(self._image.size(), self._image.format())
+        self._spare_frame = None
+        return self._spare
+
+    def _draw(self, image: QImage, own: Overlay | None = None, view: int = 0, only: QRect | None = None) -> None:
+        picture, shown = (
+            self.feed.picture(),
+            [*overlays(self.state, self.feed.labels, own, view), *self.tool.overlays()],
+        )
+        compose(image, self.viewport, picture if isinstance(picture, QImage) else None, shown, only)
 
     def _labels_changed(self, change: Change) -> None:
         """A propagation changes other frames several times a second, which must not slow the brush."""
-        self._spare_frame = None
-        if (
-            self.state.frame in change.frames
-            or self.state.onion_skin
-            or any(key.kind != "mask" for key in change.changes)
+        self._spare_frame, only_masks = None, all(key.kind == "mask" for key in change.changes)
+        if not only_masks or (
+            not self._keeping_stroke and (self.state.frame in change.frames or self.state.onion_skin)
         ):
             self.refresh()
 
@@ -187,7 +194,7 @@ class Canvas(QWidget):
 
     def begin_preview(self, own: Overlay, covered: Array) -> None:
         """From now on, show `own` as the annotator's layer wherever `covered` is set; `reveal` follows its growth."""
-        self._preview, self._previewed = (own, covered), None
+        self._preview, self._previewed, self._revealed = (own, covered), None, QRect()
         self.feed.wait_for_picture()
         self._compose()
 
@@ -201,11 +208,26 @@ class Canvas(QWidget):
             covered = covered.take(rows[y0:y1] - rows[y0], axis=0).take(columns[x0:x1] - columns[x0], axis=1)
             part = np.s_[top + y0 : top + y1, left + x0 : left + x1]
             np.copyto(pixels_of(self._image)[part], self._previewed[part], where=covered.view(bool))
+            self._revealed |= QRect(left + int(x0), top + int(y0), int(x1 - x0), int(y1 - y0))
             self.repaint_part(bounds)
 
-    def end_preview(self) -> None:
+    def end_preview(self, keep: Callable[[], object] = lambda: None) -> None:
+        """`keep` makes the edit that was previewed. Only the part that the stroke has passed is drawn again."""
         self._preview = self._previewed = None
-        self.refresh()
+        self._keeping_stroke = True
+        try:
+            keep()
+        finally:
+            self._keeping_stroke = False
+        changed = self._revealed.adjusted(-1, -1, 1, 1) & self._image.rect()
+        if not self._stale and not self._revealed.isEmpty():
+            self._draw(self._spare_image(), view=self._view, only=changed.adjusted(-1, -1, 1, 1))
+            part = np.s_[changed.top() : changed.bottom() + 1, changed.left() : changed.right() + 1]
+            pixels_of(self._image)[part] = pixels_of(self._spare)[part]
+            ratio = self.devicePixelRatioF()
+            self.update(
+                QRectF(changed.topLeft() / ratio, changed.size() / ratio).toAlignedRect().adjusted(-2, -2, 2, 2)
+            )
 
     def _compose(self) -> None:
         """Until the new frame's picture is there the old one stays, since labels over the wrong picture mislead."""

@@ -1,6 +1,7 @@
 """The current frame's picture and label maps, loaded ahead of time and off the interface thread."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QImage
@@ -9,16 +10,18 @@ from ..core.arrays import Picture
 from ..core.errors import InputError
 from ..core.labels.runs import LabelMap
 from ..core.labels.segmentation import Segmentation
-from ..core.video.source import PictureSource
+from ..core.video.source import Held, PictureSource
 from .prefetch import Prefetcher
 from .state import Layer, ViewState, displayed
 
 _PICTURE_BYTES, _BACKWARD_BYTES = 40 << 20, 220 << 20
 """Going backward, every refill decodes from a key frame, so it must bring many pictures."""
 _LABEL_BYTES = 48 << 20
-_MOST_AHEAD = 8
+_MOST_AHEAD, _LONGEST_STRETCH = 8, 60
 _HEAD_START_MILLISECONDS = 6
 """For showing a cached frame, before decoding further ones takes the cores."""
+_OPENING_MILLISECONDS = 300
+"""The same for a new video, whose first drawing has the whole window to do."""
 
 LabelKey = tuple[Segmentation, int, int]
 
@@ -34,6 +37,15 @@ def _load_labels(key: LabelKey) -> Iterator[tuple[LabelKey, LabelMap]]:
     yield key, displayed(*key)
 
 
+def _size_of(picture: QImage | Held) -> int:
+    return picture.sizeInBytes() if isinstance(picture, QImage) else picture.nbytes
+
+
+def _stretch(source: PictureSource) -> int:
+    """Going backward, so many frames are decoded while as many are shown."""
+    return min(source.frames_in(_BACKWARD_BYTES) * 2 // 5, _LONGEST_STRETCH) if source.fingerprint else 0
+
+
 class Feed(QObject):
     arrived = Signal()
     """More of the current frame can be shown."""
@@ -42,11 +54,13 @@ class Feed(QObject):
         super().__init__()
         self._state = state
         self._source: PictureSource | None = None
-        self._pictures: Prefetcher[int, QImage] | None = None
+        self._pictures: Prefetcher[int, QImage | Held] | None = None
         self._labels: Prefetcher[LabelKey, LabelMap] = Prefetcher(_load_labels, lambda x: x.nbytes + 500, _LABEL_BYTES)
         self._labels.loaded.connect(self._labels_loaded)
-        self._room, self._picture_bytes = 0, 1
+        self._converted: tuple[Held, QImage] | None = None
         self._told: set[object] = set()
+        self._newly_opened = QTimer(self, singleShot=True, interval=_OPENING_MILLISECONDS)
+        self._newly_opened.timeout.connect(self._ask)
         state.video_changed.connect(self._open)
         self._later = QTimer(self, singleShot=True, interval=_HEAD_START_MILLISECONDS)
         self._later.timeout.connect(self._ask)
@@ -62,21 +76,22 @@ class Feed(QObject):
     def _open(self) -> None:
         source = self._state.video.pictures if self._state.video else None
         self._told.clear()
+        self._newly_opened.start()
         if source is self._source:
             return
         if self._pictures:
             self._pictures.stop()
         self._source, self._pictures = source, None
         if source:
-            self._picture_bytes = 4 * source.shape[0] * source.shape[1]
-            reader = source.twin()
-
-            def load(frame: int) -> Iterator[tuple[int, QImage]]:
-                earlier = min(self._room // 2, 60) if self._state.direction < 0 else 0
-                return ((number, to_image(picture)) for number, picture in reader.read_up_to(frame, earlier))
-
-            self._pictures = Prefetcher(load, QImage.sizeInBytes, _PICTURE_BYTES)
+            self._pictures = Prefetcher(partial(self._load_pictures, source.twin()), _size_of, _PICTURE_BYTES)
             self._pictures.loaded.connect(self._picture_loaded)
+
+    def _load_pictures(self, reader: PictureSource, frame: int) -> Iterator[tuple[int, QImage | Held]]:
+        earlier = _stretch(reader) if self._state.direction < 0 else 0
+        for number, held in reader.read_up_to(frame, earlier):
+            yield number, to_image(held.picture()) if number == frame else held
+        if earlier:
+            reader.close()  # or the decoder would keep the memory of all these for good
 
     def close(self) -> None:
         self._labels.stop(wait=True)
@@ -87,19 +102,20 @@ class Feed(QObject):
         shown = (layer for layer in self._state.layers if layer.kind != "own" and self._state.is_shown(layer))
         return [(layer.segmentation, frame, layer.level) for layer in shown if layer.segmentation and layer.has(frame)]
 
+    def _coming(self, count: int) -> list[int]:
+        """The current frame, and up to so many after it."""
+        state, count = self._state, 0 if self._newly_opened.isActive() else count
+        positions = (state.position + step * state.direction for step in range(count + 1))
+        return [state.frames[position] for position in positions if 0 <= position < len(state.frames)]
+
     def _ask(self) -> None:
-        state = self._state
-        if self._pictures:
-            self._pictures.budget = max(
-                4 * self._picture_bytes, _BACKWARD_BYTES if state.direction < 0 else _PICTURE_BYTES
-            )
-            self._room = self._pictures.budget // self._picture_bytes
-        ahead = range(min(_MOST_AHEAD, self._room // 2) + 1) if self._room else range(2)
-        positions = [state.position + step * state.direction for step in ahead]
-        frames = [state.frames[position] for position in positions if 0 <= position < len(state.frames)]
-        if self._pictures and self._source:
-            self._pictures.want([frame for frame in frames if frame in self._source.frames])
-        self._labels.want([key for frame in frames for key in self._keys(frame)])
+        ahead = 1
+        if self._pictures and (source := self._source):
+            size, stretch = 4 * source.shape[0] * source.shape[1], _stretch(source) * (self._state.direction < 0)
+            self._pictures.budget = max(4 * size, _BACKWARD_BYTES if stretch else _PICTURE_BYTES)
+            ahead = min(_MOST_AHEAD, max(4, _PICTURE_BYTES // size) // 2)
+            self._pictures.want([frame for frame in self._coming(max(ahead, stretch)) if frame in source.frames])
+        self._labels.want([key for frame in self._coming(ahead) for key in self._keys(frame)])
 
     def _picture_loaded(self, frame: int) -> None:
         if frame == self._state.frame:
@@ -124,6 +140,11 @@ class Feed(QObject):
     def picture(self) -> QImage | str:
         """Or why there is none."""
         found = self._pictures.get(self._state.frame) if self._pictures else None
+        if isinstance(found, Held):
+            if self._converted is None or self._converted[0] is not found:
+                self._converted = found, to_image(found.picture())
+            return self._converted[1]
+        self._converted = None
         return found if isinstance(found, QImage) else str(found or "This frame has no picture")
 
     def labels(self, layer: Layer) -> LabelMap | None:

@@ -81,7 +81,7 @@ class LayersPanel(QWidget):
         self._area.setWidget(content)
 
     def _remove_button(self, layer: Layer) -> QToolButton | None:
-        if layer.kind in ("own", "annotator"):
+        if layer.is_annotator:
             return None
         return icon_button(
             "close", "Remove from the project; its files stay", lambda: self.removal_asked.emit(layer.name)

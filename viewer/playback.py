@@ -1,9 +1,14 @@
 """Playing the video at its own rate, or as fast as its frames arrive. No frame is skipped."""
 
+import time
+
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from .feed import Feed
 from .state import ViewState
+
+_MOST_BEHIND = 3
+"""Frames."""
 
 
 class Playback(QObject):
@@ -14,7 +19,8 @@ class Playback(QObject):
         self._state, self._feed = state, feed
         self.direction = 0
         self._late = False
-        self._timer = QTimer(self)
+        self._period = self._due = 0.0
+        self._timer = QTimer(self, singleShot=True)
         self._timer.setTimerType(Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._advance)
         state.video_changed.connect(self.stop)
@@ -26,7 +32,8 @@ class Playback(QObject):
             self.stop()
             return
         self.direction = direction
-        self._timer.start(int(1000 / min(video.pictures.rate if video.pictures else 25, 120)))
+        self._period, self._due = 1 / min(video.pictures.rate if video.pictures else 25, 120), time.monotonic()
+        self._timer.start(0)
         self.changed.emit()
 
     def stop(self) -> None:
@@ -37,14 +44,19 @@ class Playback(QObject):
 
     def _catch_up(self) -> None:
         if self._late:
-            QTimer.singleShot(0, self, self._advance)  # after the canvas has shown the late frame
+            self._timer.start(0)  # after the canvas has shown the late frame
 
     def _advance(self) -> None:
         """Loops over the selected range, or else the whole video."""
         state = self._state
+        now, waited = time.monotonic(), self._late
         self._late = not self._feed.ready(state.frame)
-        if self._late or not self.direction:
+        if self._late:
+            self._timer.start(round(1000 * self._period))
             return
+        # A tick that came late is made up for; a wait for the decoder is not, or the video would race after it.
+        self._due = max(self._due, now - (0 if waited else _MOST_BEHIND * self._period)) + self._period
+        self._timer.start(max(0, round(1000 * (self._due - now))))
         span = state.range or range(state.frames[0], state.frames[-1] + 1)
         first, last = state.position_of(span[0]), state.position_of(span[-1])
         position = state.position + self.direction

@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 from PySide6.QtCore import QObject, Signal
 
 from ..core.errors import InputError
+from ..core.processes import work_in_background
 
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
@@ -18,11 +19,18 @@ class Prefetcher(QObject, Generic[Key, Value]):
     crashed = Signal(object)
 
     def __init__(
-        self, load: Callable[[Key], Iterable[tuple[Key, Value]]], weigh: Callable[[Value], int], budget: int
+        self,
+        load: Callable[[Key], Iterable[tuple[Key, Value]]],
+        weigh: Callable[[Value], int],
+        budget: int,
+        rest: Callable[[], object] = lambda: None,
     ) -> None:
-        """`load` yields the value for its key, and any others that come cheaply with it. `budget` is in bytes."""
+        """`load` yields the value for its key, and any others that come cheaply with it. `budget` is in bytes.
+
+        `rest` is called on the loading thread whenever nothing more is wanted.
+        """
         super().__init__()
-        self._load, self._weigh, self.budget = load, weigh, budget
+        self._load, self._weigh, self.budget, self._rest = load, weigh, budget, rest
         self._cache: OrderedDict[Key, tuple[Value | InputError, int]] = OrderedDict()
         self._bytes = 0
         self._wanted: list[Key] = []
@@ -62,6 +70,7 @@ class Prefetcher(QObject, Generic[Key, Value]):
             self._thread.join()
 
     def _run(self) -> None:
+        work_in_background()
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._wanted or self._stopped)
@@ -78,6 +87,8 @@ class Prefetcher(QObject, Generic[Key, Value]):
             except Exception as error:
                 self._keep(key, InputError(f"unexpected error: {error!r}"), 0)
                 self.crashed.emit(error)
+            if not self._wanted:
+                self._rest()
 
     def _keep(self, key: Key, value: Value | InputError, size: int) -> None:
         with self._changed:

@@ -81,11 +81,20 @@ def _draw_outline(target: Array, left: int, top: int, overlay: Overlay) -> None:
     flat[places] = _over(colours, flat[places])
 
 
-def compose(image: QImage, viewport: Viewport, picture: QImage | None, overlays: Sequence[Overlay]) -> None:
-    """Fills `image`, which has the viewport's size."""
-    (left, columns), (top, rows) = viewport.columns, viewport.rows
+def _cropped(axis: tuple[int, Array], start: int, length: int) -> tuple[int, Array]:
+    first, shown = axis
+    return max(first, start), shown[max(0, start - first) : max(0, start + length - first)]
+
+
+def compose(
+    image: QImage, viewport: Viewport, picture: QImage | None, overlays: Sequence[Overlay], only: QRect | None = None
+) -> None:
+    """Fills `image`, which has the viewport's size. With `only`, the overlays are right within that part's rim."""
+    (left, columns), (top, rows), only = viewport.columns, viewport.rows, only or image.rect()
     area = QRect(left, top, len(columns), len(rows))
-    shown = [] if area.isEmpty() else [each._replace(labels=each.labels.sample(rows, columns)) for each in overlays]
+    x, columns = _cropped(viewport.columns, only.x(), only.width())
+    y, rows = _cropped(viewport.rows, only.y(), only.height())
+    shown = [each._replace(labels=each.labels.sample(rows, columns)) for each in overlays if len(rows) and len(columns)]
     image.setDevicePixelRatio(1)
     with QPainter(image) as painter:
         width, height = image.width(), image.height()
@@ -105,11 +114,11 @@ def compose(image: QImage, viewport: Viewport, picture: QImage | None, overlays:
             _draw_picture(painter, viewport, picture, area)
         if (fills := _blend_fills(shown)) is not None:
             painter.drawImage(
-                area.topLeft(), QImage(fills.data, len(columns), len(rows), QImage.Format.Format_ARGB32_Premultiplied)
+                x, y, QImage(fills.data, len(columns), len(rows), QImage.Format.Format_ARGB32_Premultiplied)
             )
     for overlay in shown:
         if overlay.outline:
-            _draw_outline(pixels_of(image), left, top, overlay)
+            _draw_outline(pixels_of(image), x, y, overlay)
 
 
 def _draw_picture(painter: QPainter, viewport: Viewport, picture: QImage, area: QRect) -> None:

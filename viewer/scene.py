@@ -23,7 +23,7 @@ def layer_overlay(
     if not layer.segmentation.has_regions:
         return Overlay(labels, palette({1: argb("#ffffff")}), min(1, 3 * opacity), 0)
     regions = {**layer.segmentation.description.regions, **(extra or {})}
-    attribute = state.colour_by if layer.kind in ("own", "annotator") else None
+    attribute = state.colour_by if layer.is_annotator else None
     colours = region_palette(regions, attribute, state.frame, state.hidden if layer.kind == "own" else ())
     if layer.key in state.isolated:
         labels = labels.with_values(

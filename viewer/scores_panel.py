@@ -141,7 +141,7 @@ class ScoresPanel(QWidget):
             layer = self._state.layer(self._scoring.subject)
             curves = [[getattr(scores, measure) for scores in self._curve] for measure in MEASURE_COLOURS]
             self.plot.show(curves, layer.level if layer else 0)
-        elif self._scoring.subject and not self._plot_asked:  # pyqtgraph is slow to import
+        elif self._scoring.reply and not self._plot_asked:  # pyqtgraph is slow to import, and the video comes first
             self._plot_asked = True
             self._jobs.start("", lambda _: import_module(".curve_plot", __package__), self._make_plot)
 

@@ -6,6 +6,10 @@ from ..core.labels.annotation import Changes
 from ..core.metrics.service import Reply, Request, serve
 from .link import ProcessLink
 from .state import Layer, LayerKey, ViewState
+from .timers import Throttle
+
+_START_MILLISECONDS = 120
+"""Handing everything over takes a moment, in which a new video could not be drawn."""
 
 
 def side_name(layer: Layer) -> str:
@@ -27,6 +31,7 @@ class Scoring(QObject):
         self._serial = self._started = 0
         self._view: str | None = None
         self._focus: tuple[int, int, str] | None = None
+        self._starting = Throttle(self, self._start, _START_MILLISECONDS)
         self._link = ProcessLink(serve)
         self._link.received.connect(self._take)
         self._link.lost.connect(self._lost)
@@ -48,27 +53,26 @@ class Scoring(QObject):
     def candidates(self) -> list[Layer]:
         """Results, then annotators if there are others to score them against."""
         layers = self._state.layers
-        annotators = sorted((x for x in layers if x.kind in ("own", "annotator")), key=lambda x: x.kind != "own")
+        annotators = sorted((x for x in layers if x.is_annotator), key=lambda x: x.kind != "own")
         return [layer for layer in layers if layer.kind == "result"] + (annotators if len(annotators) > 1 else [])
 
     def choose(self, subject: LayerKey | None, subset: str | None) -> None:
-        self.subject, self.subset, self.reply, self.failure, self._focus = subject, subset, None, "", None
-        self._view = self._state.explanation = self._state.course = None
+        self.subject, self.subset, self.reply, self.failure = subject, subset, None, ""
+        self._state.explanation = self._state.course = None
+        self._started = self._serial + 1
+        self._starting.put_off()
         self._state.insight_changed.emit()
-        if layer := self._state.layer(subject):
-            layers = (
-                each
-                for each in self._state.snapshot().layers
-                if each.kind in ("own", "annotator") or each.key == subject
-            )
-            sides = {side_name(each): each.segmentation for each in layers}
-            self._send("start", sides, side_name(layer), subset)
-            self._started = self._serial
+        self.changed.emit()
+
+    def _start(self) -> None:
+        self._focus = self._view = None
+        if layer := self._state.layer(self.subject):
+            layers = self._state.snapshot().layers
+            sides = {side_name(x): x.segmentation for x in layers if x.is_annotator or x.key == self.subject}
+            self._send("start", sides, side_name(layer), self.subset)
             self._refocus()
         elif self._link.running:
             self._send("stop")
-            self._started = self._serial
-        self.changed.emit()
 
     def _layers_changed(self) -> None:
         keys = [layer.key for layer in self.candidates()]
@@ -90,8 +94,9 @@ class Scoring(QObject):
             self._send("edit", annotator, changes)
 
     def _send(self, method: str, *arguments: object) -> None:
-        self._serial += 1
-        self._link.send(Request(self._serial, method, arguments))
+        if not self._starting.isActive():  # the start will take everything into account
+            self._serial += 1
+            self._link.send(Request(self._serial, method, arguments))
 
     def _take(self, reply: Reply) -> None:
         if reply.serial >= self._started:
@@ -109,4 +114,5 @@ class Scoring(QObject):
 
     def close(self) -> None:
         self.subject = None
+        self._starting.stop()
         self._link.close()

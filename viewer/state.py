@@ -55,6 +55,10 @@ class Layer:
         return self.kind, self.name
 
     @property
+    def is_annotator(self) -> bool:
+        return self.kind in ("own", "annotator")
+
+    @property
     def level(self) -> int:
         return min(self.look.level, len(self.levels) - 1)
 

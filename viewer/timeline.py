@@ -133,13 +133,13 @@ class Timeline(QAbstractScrollArea):
     def _draw_thumbnails(self, painter: QPainter) -> None:
         if not (self._source and self._thumbnails):
             return
-        frames, available = self._state.frames, np.fromiter(self._source.frames, np.int64)
+        frames = self._state.frames
         count = max(
             1, min(self._shown, round(self._width / (_THUMBNAIL * self._source.shape[1] / self._source.shape[0])))
         )
         width = self._width / count
         centres = [frames[self._position_at(_NAMES + (slot + 0.5) * width)] for slot in range(count)]
-        wanted = [int(available[np.abs(available - frame).argmin()]) for frame in centres]
+        wanted = [self._source.quickest_near(frame, self._shown // (2 * count)) for frame in centres]
         self._thumbnails.want(wanted)
         for slot, frame in enumerate(wanted):
             place = QRectF(_NAMES + slot * width, 0, width - 1, _THUMBNAIL)
@@ -253,10 +253,7 @@ class Timeline(QAbstractScrollArea):
 
 def _thumbnail_loader(source: PictureSource) -> Prefetcher[int, QImage]:
     def load(frame: int) -> Iterator[tuple[int, QImage]]:
-        picture = source.read(frame)
-        source.close()  # the next one is a seek away, and an idle decoder holds many frames
-        step = max(1, len(picture) // (4 * _THUMBNAIL))
-        image = to_image(np.ascontiguousarray(picture[::step, ::step]))
+        image = to_image(source.thumbnail(frame, 4 * _THUMBNAIL))
         yield frame, image.scaledToHeight(2 * _THUMBNAIL, Qt.TransformationMode.SmoothTransformation)
 
-    return Prefetcher(load, QImage.sizeInBytes, 8 << 20)
+    return Prefetcher(load, QImage.sizeInBytes, 8 << 20, source.close)  # an idle decoder holds many frames

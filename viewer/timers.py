@@ -17,3 +17,7 @@ class Throttle(QTimer):
     def ask(self, *ignored: object) -> None:
         if not self.isActive():
             self.start()
+
+    def put_off(self, *ignored: object) -> None:
+        """Instead of `ask`, to run a moment after the last asking."""
+        self.start()

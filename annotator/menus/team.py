@@ -52,9 +52,7 @@ class TeamMenu:
         video, truths = self._state.video, self._window.findings.annotators()
         if video is None or not self._session.find_a_place():
             return
-        name = unique_name(
-            CONSENSUS, [layer.name for layer in self._state.layers if layer.kind in ("own", "annotator")]
-        )
+        name = unique_name(CONSENSUS, [layer.name for layer in self._state.layers if layer.is_annotator])
 
         def store(consensus: Consensus, library: Library, _: str | None) -> str:
             with Workspace(library.project, name) as workspace:

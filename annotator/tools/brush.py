@@ -48,9 +48,8 @@ class Brush(Tool):
 
     def settle(self) -> None:
         if self._gesture:
-            stroke, sweep = self._gesture
-            self.cancel()
-            self.commit(stroke, sweep.mask(), "Paint")
+            (stroke, sweep), self._gesture = self._gesture, None
+            self.canvas.end_preview(lambda: self.commit(stroke, sweep.mask(), "Paint"))
 
     def cancel(self) -> bool:
         gesture, self._gesture = self._gesture, None

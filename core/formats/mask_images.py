@@ -1,7 +1,6 @@
 """One mask image, in the many ways that people save them."""
 
-import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from ..arrays import Array, Bools
 from ..errors import InputError, blame
 from ..images import open_image
 from ..labels.runs import BACKGROUND, IGNORE, LabelMap, distinct
+from .png import uncompressed, with_palette
 from .sidecar import Encoding
 
 MASK_SUFFIXES = (".png", ".bmp", ".tif", ".tiff", ".pgm", ".ppm")
@@ -53,19 +53,22 @@ class MaskImage:
 
     @classmethod
     def read(cls, path: Path) -> "MaskImage":
-        with open_image(path) as image:
+        with blame(path):
+            content = uncompressed(path.read_bytes()) if path.suffix.lower() == ".png" else None
+        with open_image(path, content) as image:
             if image.mode == "P":
                 kind = "grey" if image.getpalette() == _GREY_RAMP else "palette"
                 return cls(LabelMap.from_array(np.asarray(image)), kind)
             if image.mode in ("1", "L") or image.mode[0] in "IF":
                 kind = "grey" if image.mode in ("1", "L") else "16-bit"
                 return cls(LabelMap.from_array(np.asarray(image.convert("L") if image.mode == "1" else image)), kind)
-            rgba = np.asarray(image.convert("RGBA"))
-        colours = pack_colours(rgba)
-        if rgba[..., 3].min() < 128:
-            opaque = rgba[..., 3] >= 128
+            pixels = image.convert("RGBA").tobytes()
+        labels = LabelMap.from_array(np.frombuffer(pixels, np.uint32).reshape(image.size[::-1]))
+        rgba = labels.values.view(np.uint8).reshape(-1, 4)
+        colours, opaque = pack_colours(rgba), rgba[:, 3] >= 128
+        if not opaque.all():
             colours = np.where(opaque, colours if colours[opaque].any() else 255 * _GREY, 0)
-        labels = LabelMap.from_array(colours)
+        labels = labels.with_values(colours)
         if (labels.values % _GREY).any():
             return cls(labels, "rgb")
         return cls(labels.with_values(labels.values // _GREY), "grey")
@@ -117,11 +120,10 @@ class MaskStyle:
     """The id for the largest grey value."""
 
     @classmethod
-    def of(cls, paths: list[Path]) -> "MaskStyle":
-        images = [MaskImage.read(paths[0])]
+    def of(cls, paths: list[Path], read: Callable[[Path], MaskImage]) -> "MaskStyle":
+        images = [read(paths[0])]
         if images[0].kind != "palette":
-            images += [MaskImage.read(paths[n]) for n in sorted({len(paths) * k // 4 for k in range(1, 4)} - {0})]
-            images += [MaskImage.read(paths[-1])]
+            images += [read(paths[n]) for n in sorted({(len(paths) - 1) * k // 4 for k in range(1, 5)} - {0})]
         if all(image.is_photograph() for image in images):
             raise InputError(f"{paths[0].parent}: holds photographs, not masks")
         greys = [image for image in images if image.kind != "rgb" and not image.has_soft_edges()]
@@ -131,8 +133,7 @@ class MaskStyle:
         meaning = 1 if not others else IGNORE if max(others) < _SMALL_IDS or white > 255 else white
         return cls(None, any(image.kind == "rgb" for image in images), meaning)
 
-    def read(self, path: Path) -> LabelMap:
-        image = MaskImage.read(path)
+    def labels(self, image: MaskImage, path: Path) -> LabelMap:
         values = image.values
         if self.exact == "rgb" and image.kind == "grey":
             values = values.with_values(values.values * _GREY)
@@ -163,12 +164,7 @@ def narrowest_encoding(choices: Sequence[Encoding], largest_id: int, origin: obj
     raise InputError(f"{origin}: id {largest_id} does not fit a PNG; export as vsb100, which holds 32 bits")
 
 
-def _chunk(kind: bytes, data: bytes) -> bytes:
-    return len(data).to_bytes(4) + kind + data + zlib.crc32(kind + data).to_bytes(4)
-
-
 def write_mask(path: Path, labels: LabelMap, encoding: Encoding) -> None:
-    """OpenCV encodes several times faster than Pillow but knows no palette, so one is put into its grey PNG."""
     import cv2
 
     if encoding == "colours":
@@ -179,16 +175,9 @@ def write_mask(path: Path, labels: LabelMap, encoding: Encoding) -> None:
         pixels = cv2.cvtColor(labels.to_array("<u4").view(np.uint8).reshape(*labels.shape, 4), cv2.COLOR_BGRA2BGR)
     else:
         pixels = labels.to_array(np.uint16 if encoding == "16-bit" else np.uint8)
-    filters = cv2.IMWRITE_PNG_FILTER_NONE if pixels.itemsize == 1 and pixels.ndim == 2 else cv2.IMWRITE_PNG_FILTER_SUB
-    data = cv2.imencode(
-        ".png", pixels, [cv2.IMWRITE_PNG_FILTER, filters, cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE]
-    )[1].tobytes()
-    if encoding == "palette":
-        data = (
-            data[:8]
-            + _chunk(b"IHDR", data[16:25] + b"\x03" + data[26:29])
-            + _chunk(b"PLTE", VOC_PALETTE.tobytes())
-            + data[33:]
-        )
+    # Bytes that repeat are runs already; wider pixels become runs as differences from the row above.
+    filters = cv2.IMWRITE_PNG_FILTER_NONE if pixels.nbytes == labels.size else cv2.IMWRITE_PNG_FILTER_UP
+    options = [cv2.IMWRITE_PNG_FILTER, filters, cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE]
+    data = cv2.imencode(".png", pixels, options)[1].tobytes()
     with blame(path):
-        path.write_bytes(data)
+        path.write_bytes(with_palette(data, VOC_PALETTE.tobytes()) if encoding == "palette" else data)

@@ -35,17 +35,24 @@ class MaskFolder(FilePerFrame):
         if notes and list(notes.frames) == list(self.files):
             self._frames = notes.frames
         self._last: tuple[int, LabelMap] | None = None
+        self._sampled: dict[Path, MaskImage] = {}
+
+    def _sample(self, path: Path) -> MaskImage:
+        """Kept for its first proper reading, which in a short video saves half the work."""
+        return self._sampled.setdefault(path, MaskImage.read(path))
 
     @cached_property
     def style(self) -> MaskStyle:
         if self._encoding == "colours":
             return MaskStyle(coloured=True)
-        return MaskStyle(self._encoding) if self._encoding else MaskStyle.of(list(self.files.values()))
+        return MaskStyle(self._encoding) if self._encoding else MaskStyle.of(list(self.files.values()), self._sample)
 
     def labels(self, frame: int, level: int = 0) -> LabelMap:
         last = self._last
         if last is None or last[0] != frame:
-            last = self._last = frame, self.style.read(self.files[frame]).replacing(self._ids)
+            style, path = self.style, self.files[frame]
+            image = self._sampled.pop(path, None) or MaskImage.read(path)
+            last = self._last = frame, style.labels(image, path).replacing(self._ids)
         return last[1]
 
     def is_binary(self) -> bool:

@@ -1,21 +1,17 @@
 """The variables of VSB100's and BSDS's `.mat` files."""
 
-import struct
-import zlib
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Array
 from ..errors import MAX_LEVELS, MAX_PIXELS, InputError, blame, check_count, check_shape
 from ..labels.runs import IGNORE, LabelMap
+from .mat_stream import unpacked
 
 _VARIABLES = ("groundTruth", "segs", "ucm2")
 _DEEPEST = 3
-_COMPRESSED = 15
-_MOST_BYTES = 2 << 30
-"""MATLAB's own limit before version 7.3."""
 
 
 def _from_hdf5(node: Any, path: Path, depth: int = 0) -> Any:
@@ -53,34 +49,17 @@ def _load_hdf5(path: Path) -> tuple[str, Any]:
     raise InputError(f"{path}: holds none of the variables groundTruth, segs and ucm2")
 
 
-def _check_streams(file: IO[bytes], path: Path) -> None:
-    """SciPy parses a compressed variable before it has seen the checksum, and a damaged one can crash the process."""
-    file.seek(126)
-    order = "<" if file.read(2) == b"IM" else ">"
-    while len(tag := file.read(8)) == 8:
-        kind, size = struct.unpack(f"{order}II", tag)
-        if kind != _COMPRESSED:
-            file.seek(size, 1)
-            continue
-        stream, data, total = zlib.decompressobj(), file.read(min(size, path.stat().st_size)), 0
-        while chunk := stream.decompress(data, 1 << 18):
-            data, total = stream.unconsumed_tail, total + len(chunk)
-            check_count(total, _MOST_BYTES, "bytes in one variable", path)
-        if not stream.eof:
-            raise InputError(f"{path}: is truncated")
-
-
 def _load(path: Path, *, true_types: bool) -> tuple[str, Any]:
     from scipy.io import matlab  # slow to import
 
-    with blame(f"{path}: not a readable MAT file", zlib.error), path.open("rb") as file:
+    damage = matlab.MatReadError, TypeError, LookupError, UnboundLocalError, NotImplementedError, ZeroDivisionError
+    with blame(f"{path}: not a readable MAT file", *damage), path.open("rb") as file:
         if (version := file.read(10)) == b"MATLAB 7.3":
             return _load_hdf5(path)
         if version != b"MATLAB 5.0":
             raise InputError(f"{path}: not a MAT file of version 5 or later")
-        _check_streams(file, path)
-    with blame(f"{path}: not a readable MAT file", matlab.MatReadError, zlib.error, TypeError, IndexError, KeyError):
-        content = matlab.loadmat(path, variable_names=_VARIABLES, mat_dtype=true_types)
+        with unpacked(file, _VARIABLES) as plain:
+            content = matlab.loadmat(plain, variable_names=_VARIABLES, mat_dtype=true_types)
     for name in _VARIABLES:
         if name in content:
             return name, content[name]

@@ -17,6 +17,8 @@ TOLERANCE = 0.0075
 _TIE_STEPS = 64
 """Costs are hundredths of a pixel times this, which leaves room for an offset that only ever breaks ties."""
 _UNREACHED = 2**31 - 1
+_LONGEST_SEARCH = 300
+"""Rows. Searches that would go further are made together afterwards."""
 
 
 @cache
@@ -90,10 +92,10 @@ def _list_pairs(
 
 
 @kernel
-def _match_most(starts: Array, columns: Array, weights: Array, column_count: int) -> tuple[Array, Bools]:
-    """A maximum matching as each column's row, and the columns that more rows want than can be served.
+def _match_most(starts: Array, columns: Array, weights: Array, column_count: int) -> tuple[Array, Bools, Array]:
+    """A matching as each column's row, the columns that more rows want than can be served, and the rows put off.
 
-    Those are matched in every maximum matching, so their distances do not matter.
+    Such settled columns are matched in every maximum matching, so their distances do not matter.
     """
     row_count = len(starts) - 1
     owner = np.full(column_count, -1, np.int32)
@@ -108,12 +110,12 @@ def _match_most(starts: Array, columns: Array, weights: Array, column_count: int
             owner[best], choice[row] = row, best
     seen = np.full(column_count, -1, np.int32)  # by which search; a failed search closes its columns for good
     came_from = np.empty(column_count, np.int32)
-    queue = np.empty(row_count, np.uint32)
+    queue, put_off, postponed = np.empty(row_count, np.uint32), np.empty(row_count, np.int32), 0
     for root in range(row_count):
         if choice[root] >= 0 or starts[root] == starts[root + 1]:
             continue
         queue[0], head, tail, free = root, 0, 1, -1
-        while head < tail and free < 0:
+        while head < min(tail, _LONGEST_SEARCH) and free < 0:
             waiting = queue[head]
             head += 1
             for pair in range(starts[waiting], starts[waiting + 1]):
@@ -125,13 +127,63 @@ def _match_most(starts: Array, columns: Array, weights: Array, column_count: int
                         break
                     queue[tail] = owner[column]
                     tail += 1
-        if free < 0:
+        if free < 0 and head < tail:
+            put_off[postponed] = root
+            postponed += 1
+        elif free < 0:
             for waiting in queue[1:tail]:
                 seen[choice[waiting]] = _UNREACHED
         while free >= 0:
             row = came_from[free]
             owner[free], choice[row], free = row, free, choice[row]
-    return owner, seen == _UNREACHED
+    return owner, seen == _UNREACHED, put_off[:postponed]
+
+
+@kernel
+def _augment_together(starts: Array, columns: Array, roots: Array, owner: Array, settled: Bools) -> None:
+    """Hopcroft and Karp's phases (1973), for rows whose free columns lie far off in a net of lines."""
+    row_count, unmatched = len(starts) - 1, len(roots)
+    queue, depth, taken = np.empty((3, row_count + 1), np.int32)
+    while True:
+        next_pair = starts.copy()
+        depth[:] = -1
+        for n in range(unmatched):
+            depth[roots[n]], queue[n] = 0, roots[n]
+        head, tail, reachable = 0, unmatched, False
+        while head < tail:
+            row = queue[head]
+            head += 1
+            for pair in range(starts[row], starts[row + 1]):
+                other = owner[columns[pair]]
+                if other < 0:
+                    reachable = True
+                elif depth[np.uint32(other)] < 0 and not settled[columns[pair]]:
+                    depth[other], queue[tail] = depth[row] + 1, other
+                    tail += 1
+        if not reachable:
+            for column in range(len(owner)):
+                settled[column] |= owner[column] >= 0 and depth[owner[column]] >= 0
+            return
+        waiting, unmatched = unmatched, 0
+        for root in roots[:waiting]:
+            queue[0], top, other = root, 0, 0
+            while top >= 0 and other >= 0:
+                row, pair = queue[top], next_pair[queue[top]]
+                while pair < starts[row + 1]:
+                    other = owner[columns[pair]]
+                    if other < 0 or depth[np.uint32(other)] == top + 1:
+                        break
+                    pair += np.uint64(1)
+                if pair == starts[row + 1]:
+                    depth[row], top = -1, top - 1
+                else:
+                    next_pair[row], taken[top] = pair + np.uint64(1), columns[pair]
+                    queue[top + 1], top = other, top + 1
+            for step in range(top):
+                owner[taken[step]], depth[queue[step]] = queue[step], -1
+            if top < 0:
+                roots[unmatched] = root
+                unmatched += 1
 
 
 @kernel
@@ -223,7 +275,9 @@ class BoundaryMatcher:
         which is enough where there is one annotator.
         """
         pairs = _list_pairs(truth, *self._lookup, *self._disc, seed)
-        partners, settled = _match_most(*pairs, len(self.result))
+        partners, settled, put_off = _match_most(*pairs, len(self.result))
+        if len(put_off):
+            _augment_together(*pairs[:2], put_off, partners, settled)
         if nearest:
             _match_nearest(*pairs, partners, settled)
         return partners

@@ -2,22 +2,26 @@
 
 import copy
 import hashlib
+import threading
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
 import av
 import numpy as np
 from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
 
 from ..arrays import Picture
 from ..errors import InputError, blame
 from ..frames import numbered_name
 from .index import build_index, open_container
-from .source import PictureSource
+from .source import Held, PictureSource
 
 _FINGERPRINT_BYTES = 1 << 16
+_PER_THREAD = threading.local()
 
 
 def _fingerprint(path: Path) -> str:
@@ -28,6 +32,10 @@ def _fingerprint(path: Path) -> str:
             file.seek(offset)
             digest.update(file.read(_FINGERPRINT_BYTES))
     return digest.hexdigest()[:32]
+
+
+def _size_of(decoded: av.VideoFrame) -> int:
+    return sum(plane.buffer_size for plane in decoded.planes)
 
 
 class VideoFile(PictureSource):
@@ -46,15 +54,16 @@ class VideoFile(PictureSource):
                 first = next(container.decode(stream))
         self.frames = {number: numbered_name(number) for number in range(self._index.count)}
         self._stored_shape = first.height, first.width
+        self.bytes_per_pixel = _size_of(first) / (first.height * first.width)
         self._quarter_turns = round(first.rotation / 90) % 4
         sideways = self._quarter_turns % 2
         self.shape = (first.width, first.height) if sideways else self._stored_shape
         self.pixel_aspect = 1 / aspect if sideways else aspect
 
     def read(self, frame: int) -> Picture:
-        return dict(self.read_up_to(frame, 0))[frame]
+        return dict(self.read_up_to(frame, 0))[frame].picture()
 
-    def read_up_to(self, frame: int, most: int) -> Iterator[tuple[int, Picture]]:
+    def read_up_to(self, frame: int, most: int) -> Iterator[tuple[int, Held]]:
         if frame not in self.frames:
             raise InputError(f"{self.path}: has no frame {frame}")
         with blame(f"{self.path}: frame {frame}", av.FFmpegError):
@@ -67,11 +76,17 @@ class VideoFile(PictureSource):
                     break
                 self._next = number + 1
                 if number >= frame - most:
-                    yield number, self._upright(decoded)
+                    yield number, Held(_size_of(decoded), partial(self._upright, decoded))
                 if number == frame:
                     return
         self._next = None
         raise InputError(f"{self.path}: frame {frame} is damaged and cannot be decoded")
+
+    def quickest_near(self, frame: int, reach: int) -> int:
+        keyframes = self._index.keyframes
+        later = bisect_left(keyframes, frame)
+        nearest = min(keyframes[max(0, later - 1) : later + 1], key=lambda key: abs(key - frame))
+        return nearest if abs(nearest - frame) <= reach else super().quickest_near(frame, reach)
 
     def twin(self) -> PictureSource:
         twin = copy.copy(self)
@@ -111,5 +126,7 @@ class VideoFile(PictureSource):
 
     def _upright(self, decoded: av.VideoFrame) -> Picture:
         height, width = self._stored_shape  # screen recordings can change size midway
-        picture = decoded.to_ndarray(format="rgb24", width=width, height=height)
+        if not hasattr(_PER_THREAD, "converter"):  # making one takes longer than using it
+            _PER_THREAD.converter = VideoReformatter()
+        picture = _PER_THREAD.converter.reformat(decoded, width, height, "rgb24").to_ndarray()
         return np.ascontiguousarray(np.rot90(picture, self._quarter_turns), dtype=np.uint8)

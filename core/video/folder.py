@@ -44,3 +44,6 @@ class PictureFolder(PictureSource):
             sizes = f"{size_text(picture.shape)}, but the first frame is {size_text(self.shape)}"
             raise InputError(f"{self.files[frame]}: this frame is {sizes}")
         return picture
+
+    def _read_for_thumbnail(self, frame: int, rows: int) -> Picture:
+        return self.read(frame) if frame in self._unread else read_picture(self.files[frame], rows)

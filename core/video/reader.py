@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from ..arrays import Picture
-from .source import PictureSource
+from .source import Held, PictureSource
 
 _BUFFER_BYTES = 150 << 20
 _LONGEST_STEP = 10
@@ -15,16 +15,18 @@ class Reader:
 
     def __init__(self, source: PictureSource) -> None:
         self.source = source
-        self._kept: dict[int, Picture] = {}
+        self._kept: dict[int, Held] = {}
+        self._picture: Picture
         self._last = -1
 
     def read(self, frame: int) -> Picture:
         if frame not in self._kept:
-            room = _BUFFER_BYTES // (3 * self.source.shape[0] * self.source.shape[1])
+            room = self.source.frames_in(_BUFFER_BYTES)
             self._kept.clear()
             self._kept.update(self.source.read_up_to(frame, room if frame < self._last else 0))
-        self._last = frame
-        return self._kept[frame]
+        if frame != self._last:
+            self._last, self._picture = frame, self._kept[frame].picture()
+        return self._picture
 
 
 def unbroken_runs(source: PictureSource, timeline: Sequence[int] = ()) -> list[list[int]]:

@@ -1,11 +1,19 @@
 """What every source of pictures offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from ..arrays import Picture, Shape
 from ..frames import Frames
+
+
+class Held(NamedTuple):
+    """A picture as its decoder left it, which for a video is half the size."""
+
+    nbytes: int
+    picture: Callable[[], Picture]
 
 
 class PictureSource(ABC):
@@ -17,15 +25,35 @@ class PictureSource(ABC):
     rate: float = 25.0
     pixel_aspect: float = 1.0
     """A pixel's width over its height on screen. Labels are always in stored pixels."""
+    bytes_per_pixel: float = 3
+    """Of a `Held` picture."""
     fingerprint: str = ""
     """Changes when a video file is replaced by another."""
 
     @abstractmethod
     def read(self, frame: int) -> Picture: ...
 
-    def read_up_to(self, frame: int, most: int) -> Iterator[tuple[int, Picture]]:
+    def read_up_to(self, frame: int, most: int) -> Iterator[tuple[int, Held]]:
         """`frame`, after up to `most` earlier frames if they come at little extra cost: for playing backward."""
-        yield frame, self.read(frame)
+        picture = self.read(frame)
+        yield frame, Held(picture.nbytes, lambda: picture)
+
+    def frames_in(self, budget: int) -> int:
+        """How many `Held` pictures fit in so many bytes."""
+        return int(budget / (self.bytes_per_pixel * self.shape[0] * self.shape[1]))
+
+    def thumbnail(self, frame: int, rows: int) -> Picture:
+        """Roughly shrunk, but to no fewer rows than these."""
+        picture = self._read_for_thumbnail(frame, rows)
+        step = max(1, len(picture) // rows)
+        return picture[::step, ::step].copy()
+
+    def _read_for_thumbnail(self, frame: int, rows: int) -> Picture:
+        return self.read(frame)
+
+    def quickest_near(self, frame: int, reach: int) -> int:
+        """The frame with a picture that is nearest, or one within `reach` that is quicker to read."""
+        return frame if frame in self.frames else min(self.frames, key=lambda other: abs(other - frame))
 
     @abstractmethod
     def twin(self) -> "PictureSource":

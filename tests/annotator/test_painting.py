@@ -230,3 +230,16 @@ def test_a_huge_brush_leaves_no_gaps_and_moves_redraw_no_whole_frame(open_window
             user.idle()
     user.keys("Ctrl+F")
     assert user.labels()[520:1480, 300:3800].all() and not user.labels()[:480].any()
+
+
+@pytest.mark.parametrize("zoom", [0.08, 0.6, 3])
+def test_after_a_stroke_the_canvas_shows_what_a_full_redraw_would(user, zoom):
+    user.canvas.zoom(zoom)
+    user.drag((5, 5), (60, 40))
+    user.keys("M")
+    for stroke, button in (([(30, 50), (44, 20)], LEFT), ([(-9, 28), (40, 31)], LEFT), ([(38, 25), (95, 70)], RIGHT)):
+        user.idle()
+        user.drag(*stroke, button=button)
+        shown = user.canvas.grab().toImage()
+        user.canvas.refresh()
+        assert shown == user.canvas.grab().toImage()

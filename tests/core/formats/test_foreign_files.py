@@ -13,6 +13,8 @@ import pytest
 import tifffile
 from PIL import Image
 from pycocotools import mask as rle
+from scipy import sparse
+from scipy.io import savemat
 
 import tubelab.core as tubelab
 from tests.core.formats.test_round_trips import content, convert, segmentation_in
@@ -226,3 +228,24 @@ def test_a_damaged_file_gives_a_result_or_a_clear_error(format, tmp_path):
         assert peak < 1 << 30 and time.process_time() - start < 30, damaged
         path.write_bytes(original)
         shutil.rmtree(tmp_path / "out", ignore_errors=True)
+
+
+@pytest.mark.stress
+@pytest.mark.filterwarnings("ignore")
+def test_a_damaged_mat_file_without_a_checksum_does_not_crash_the_process(tmp_path):
+    rng, path, refused = random.Random(0), tmp_path / "image001.mat", 0
+    cell = np.empty((1, 2), object)
+    cell[0] = [{"Segmentation": np.eye(3, dtype=np.uint16), "Boundaries": np.eye(3, dtype=bool)}] * 2
+    savemat(path, {"note": "text", "extra": {"z": 1j, "none": {}, "s": sparse.eye(2)}, "groundTruth": cell})
+    assert tubelab.read_labels(tmp_path, annotator="annotator2")["image001"].trace() == 3
+    original = path.read_bytes()
+    for _ in range(30_000 if STRESS else 1500):
+        damaged = bytearray(original)
+        for _ in range(rng.choice([1, 1, 3])):
+            damaged[rng.randrange(124, len(damaged))] = rng.choice([rng.randrange(20), rng.randrange(256)])
+        path.write_bytes(damaged)
+        try:
+            tubelab.read_labels(tmp_path, annotator="annotator2")
+        except tubelab.InputError:
+            refused += 1
+    assert refused > 300

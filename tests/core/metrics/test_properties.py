@@ -8,8 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
+from scipy import sparse
 from scipy.ndimage import distance_transform_edt, zoom
 from scipy.optimize import linear_sum_assignment
+from scipy.sparse.csgraph import maximum_flow
+from scipy.spatial import KDTree
 from skimage.morphology import thin
 
 import tubelab.core as tubelab
@@ -70,6 +73,31 @@ def test_matching_has_the_most_pairs_and_picks_the_nearest_pixels(seed, result_c
     assert len(set(partners[matched])) == len(matched) == best(costs)[0]
     assert (costs[matched, partners[matched]] < 10**7).all()
     assert best(costs[matched])[1] == approx(best(costs)[1], abs=3)  # ties are broken by less than a hundredth each
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_matching_is_maximal_in_a_net_of_long_lines(seed):
+    rng, shape = np.random.default_rng(seed), (300, 500)
+    centres, pixels = rng.random((60, 2)) * shape, np.indices(shape).reshape(2, -1).T
+    cells = (KDTree(centres + rng.normal(0, 0.8, centres.shape)).query(pixels)[1].reshape(shape) for _ in range(2))
+    result, truth = (np.flatnonzero(tubelab.boundary_map(each)).astype(np.int32) for each in cells)
+    near = KDTree(pixels[truth]).sparse_distance_matrix(KDTree(pixels[result]), 0.0075 * np.hypot(*shape))
+    allowed = sparse.csr_array((np.ones(len(near)), np.array(list(near.keys())).T), near.shape)
+    rows, columns = np.ones((1, len(truth))), np.ones((len(result), 1))
+    network = [
+        [[[0]], rows, None, None],
+        [None, None, allowed, None],
+        [None, None, None, columns],
+        [[[0]], None, None, None],
+    ]
+    network = sparse.block_array(
+        [[x if x is None else sparse.coo_array(x) for x in row] for row in network], format="csr", dtype=np.int32
+    )
+    most = maximum_flow(network, 0, network.shape[0] - 1).flow_value
+    for nearest in (False, True):
+        partners = BoundaryMatcher(result, shape).match(truth, 0, nearest=nearest)
+        paired = np.flatnonzero(partners >= 0)
+        assert len(set(partners[paired])) == most == len(paired) and allowed[partners[paired], paired].all()
 
 
 @given(SEEDS)

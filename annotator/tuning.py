@@ -1,0 +1,31 @@
+"""Settings of the interpreter and the allocator that keep the window quick and small."""
+
+import ctypes
+import gc
+import platform
+import sys
+
+_SWITCH_SECONDS = 0.0005
+"""A background thread may keep the interpreter this long while the brush waits; Python's default is 5 ms."""
+_MALLOC_OPTIONS = {-1: 24 << 20, -3: 6_000_000, -8: 1}
+"""M_TRIM_THRESHOLD, M_MMAP_THRESHOLD (just under a 1080p picture) and M_ARENA_MAX."""
+
+
+_LIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
+
+def before_starting() -> None:
+    if _LIBC:  # which otherwise keeps the memory of every thread's freed pictures
+        for option, value in _MALLOC_OPTIONS.items():
+            _LIBC.mallopt(option, value)
+    # A full collection stops every thread for a tenth of a second, so the window makes those when the user pauses.
+    gc.set_threshold(2000, 10, 2**30)
+
+
+def once_started() -> None:
+    sys.setswitchinterval(_SWITCH_SECONDS)
+
+
+def return_free_memory() -> None:
+    if _LIBC:
+        _LIBC.malloc_trim(0)

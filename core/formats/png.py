@@ -1,0 +1,47 @@
+"""Reading and writing the PNG files of masks, where that differs from what the image libraries do by themselves."""
+
+import io
+import struct
+from collections.abc import Iterator
+from typing import cast
+
+from zlib_ng import zlib_ng
+
+ZlibError = cast(type[Exception], zlib_ng.error)  # its stubs call it an instance
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_MOST_UNPACKED = 40 << 20
+
+
+def _chunk(kind: bytes, data: bytes) -> list[bytes]:
+    return [len(data).to_bytes(4), kind, data, zlib_ng.crc32(data, zlib_ng.crc32(kind)).to_bytes(4)]
+
+
+def _chunks(png: bytes) -> Iterator[tuple[bytes, int, int]]:
+    """Each one's kind, and where it starts and ends."""
+    start = len(_SIGNATURE)
+    while start + 12 <= len(png):
+        size, kind = struct.unpack_from(">I4s", png, start)
+        yield kind, start, (start := start + size + 12)
+
+
+def uncompressed(content: bytes) -> io.BytesIO:
+    """The same image file, but a PNG without its compression. Whatever is amiss is left for the decoder to report.
+
+    Decoders inflate row by row, which for the long runs of a mask takes thirty times as long as doing it at once.
+    """
+    parts = [part[1:] for part in _chunks(content) if part[0] == b"IDAT"] if content.startswith(_SIGNATURE) else []
+    stream = zlib_ng.decompressobj()
+    try:
+        rows = stream.decompress(b"".join(content[start + 8 : end - 4] for start, end in parts), _MOST_UNPACKED)
+    except ZlibError:
+        return io.BytesIO(content)
+    if not stream.eof:
+        return io.BytesIO(content)
+    stored = _chunk(b"IDAT", zlib_ng.compress(rows, 0))
+    return io.BytesIO(b"".join([content[: parts[0][0]], *stored, content[parts[-1][1] :]]))
+
+
+def with_palette(grey: bytes, palette: bytes) -> bytes:
+    """OpenCV encodes several times faster than Pillow but knows no palette, so one is put into its grey PNG."""
+    header = _chunk(b"IHDR", grey[16:25] + b"\x03" + grey[26:29])
+    return b"".join([_SIGNATURE, *header, *_chunk(b"PLTE", palette), grey[33:]])
