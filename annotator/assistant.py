@@ -103,7 +103,10 @@ class Assistant:
                 return ""
 
             def finish(problem: str) -> None:
-                self._ask(model, then, without, problem) if problem else then()
+                if problem:
+                    self._ask(model, then, without, problem)
+                else:
+                    then()
 
             self._getting.add(model)
             self._jobs.start(f"Getting {model.title}", work, finish, always=lambda: self._getting.discard(model))

@@ -65,10 +65,8 @@ class AttributeForm(QWidget):
         if specs != self._specs:
             for widget, _ in self.own.values():
                 self._form.removeRow(widget)
-            self._specs, self.own = (
-                specs,
-                {spec.name: _editor(spec, partial(self._menu.set_attribute, spec.name)) for spec in specs},
-            )
+            self._specs = specs
+            self.own = {spec.name: _editor(spec, partial(self._menu.set_attribute, spec.name)) for spec in specs}
             for place, (name, (widget, _)) in enumerate(self.own.items(), 1):
                 self._form.insertRow(place, label(name, "muted"), widget)
 

@@ -26,7 +26,8 @@ class MainToolbar(QToolBar):
         self.setMovable(False)
         self.toggleViewAction().setVisible(False)
         self.setIconSize(QSize(20, 20))
-        self.brush_size, self._size_text = slider(0, _SIZE_STEPS, "Brush size  ( [ and ] )"), label("", "muted")
+        self.brush_size = slider(0, _SIZE_STEPS, "Brush size  ( [ and ] )")
+        self._size_text = label("", "muted")
         self.brush_size.setFixedWidth(96)
         self._size_text.setFixedWidth(self.fontMetrics().horizontalAdvance(" 1001 px") + 4)
         self.brush_size.valueChanged.connect(

@@ -59,10 +59,8 @@ class Commands(QObject):
                     self.menu(path).addSeparator()
                     continue
                 action = self.actions[command.name] = self.menu(path).addAction(command.text)
-                self.commands[command.name], self.places[command.name] = (
-                    command,
-                    path.replace("&", "").replace("/", " ▸ "),
-                )
+                self.commands[command.name] = command
+                self.places[command.name] = path.replace("&", "").replace("/", " ▸ ")
                 if command.icon:
                     action.setIcon(icon(command.icon))
                     action.setIconVisibleInMenu(False)

@@ -88,10 +88,8 @@ class DatasetView(Dialog):
     def fill(self) -> None:
         assigned = (name for names in self._project.settings.assignments.values() for name in names)
         annotators = sorted({*assigned, *(name for each in self.rows.values() for name in each.finished)})
-        words, tables = (
-            self.search.text().casefold().split(),
-            (self._cells(each, annotators) for each in self.rows.values()),
-        )
+        words = self.search.text().casefold().split()
+        tables = (self._cells(each, annotators) for each in self.rows.values())
         shown = [
             cells
             for cells in tables
@@ -100,7 +98,8 @@ class DatasetView(Dialog):
         by = natsort_keygen(lambda cells: cells.get(self._sort) or 0)
         shown.sort(key=by, reverse=self._descending)
         shown.sort(key=lambda cells: cells.get(self._sort) is None)
-        self.order, headings = [str(cells["Video"]) for cells in shown], list(self._cells(Row(""), annotators))
+        self.order = [str(cells["Video"]) for cells in shown]
+        headings = list(self._cells(Row(""), annotators))
         pictures = {place: self._thumbnails[name] for place, name in enumerate(self.order) if name in self._thumbnails}
         self.table.show_rows(headings, [list(cells.values()) for cells in shown], pictures)
         order = Qt.SortOrder.DescendingOrder if self._descending else Qt.SortOrder.AscendingOrder

@@ -102,6 +102,9 @@ class ExportDialog(Dialog):
 
         def tell(done: Exported) -> None:
             message = f"Exported {counted(done.frames, 'frame')} to {folder}."
-            state.problem.emit(" ".join([message, *done.remarks])) if done.remarks else state.hint.emit(message)
+            if done.remarks:
+                state.problem.emit(" ".join([message, *done.remarks]))
+            else:
+                state.hint.emit(message)
 
         session.jobs.start("Exporting", work, tell)

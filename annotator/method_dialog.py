@@ -82,7 +82,10 @@ class MethodDialog(Dialog):
 
 
 def _with_models(session: Session, models: Sequence[Model], then: Callable[[], object]) -> None:
-    session.assistant.with_model(models[0], partial(_with_models, session, models[1:], then)) if models else then()
+    if models:
+        session.assistant.with_model(models[0], partial(_with_models, session, models[1:], then))
+    else:
+        then()
 
 
 def start_method(session: Session, method: Method, values: dict[str, Any]) -> None:

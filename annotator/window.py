@@ -65,7 +65,9 @@ class MainWindow(QMainWindow):
         self.banner = Banner(self.canvas)
         self.status = StatusBar(self.canvas, self.jobs)
         self.commands = Commands(self, preferences, lambda: self.toolbox.tool.settle())
-        self.file_menu, self.edit_menu, self.region_menu = FileMenu(self), EditMenu(self), RegionMenu(self)
+        self.file_menu = FileMenu(self)
+        self.edit_menu = EditMenu(self)
+        self.region_menu = RegionMenu(self)
         self.assist_menu, self.team_menu = AssistMenu(self), TeamMenu(self)
         self.rescue_menu = RescueMenu(self)
         self.watcher = Watcher(self.session)
@@ -271,10 +273,8 @@ class MainWindow(QMainWindow):
         ):
             event.ignore()
             return
-        self.preferences.geometry, self.preferences.layout = (
-            bytes(self.saveGeometry().data()),
-            bytes(self.saveState().data()),
-        )
+        self.preferences.geometry = bytes(self.saveGeometry().data())
+        self.preferences.layout = bytes(self.saveState().data())
         self.preferences.brush_size = self.toolbox.settings.brush_size
         self.preferences.save()
         self.playback.stop()

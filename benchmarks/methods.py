@@ -33,7 +33,9 @@ def score(bench, title, method, parameters, datasets=DATASETS):
     for name in datasets:
         scores, spent, frames = {}, 0, 0
         for clip in (clip for folder in DATASETS[name][0] for clip in read_dataset(bench.need(folder)).clips.values()):
-            job, began, truth = Job(tubelab.open_video(clip.pictures)), time.perf_counter(), clip.as_truth()["truth"]
+            job = Job(tubelab.open_video(clip.pictures))
+            began = time.perf_counter()
+            truth = clip.as_truth()["truth"]
             result = method(job, parameters).result
             spent, frames = spent + time.perf_counter() - began, frames + len(job.frames)
             pairs = pair_with_pictures(job.source.frames, truth.frames, clip.name)
@@ -96,10 +98,8 @@ def volumes(bench):
 def memory(bench):
     dog = bench.sequences("DAVIS")["dog"].video
     for method, frames in (("tubes", 200), ("tubes", 2000), ("supervoxels", 2000)):
-        video, out = (
-            long_video(dog, bench.scratch / f"{method}{frames}", frames),
-            bench.scratch / f"out{method}{frames}",
-        )
+        video = long_video(dog, bench.scratch / f"{method}{frames}", frames)
+        out = bench.scratch / f"out{method}{frames}"
         sparse = ["--set", "detect_every=20"] * (method == "tubes")  # the detector's share is plainly linear
         cost = cost_of(TUBELAB, "segment", video, "--method", method, "--out", out, *sparse)
         show(f"{method}, {frames:,} frames: memory", cost.megabytes, "MB", target="under 2,000")

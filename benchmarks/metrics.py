@@ -38,10 +38,8 @@ def bpr(bench):
         # The peer needs many minutes for all levels at 1080p, so both sides get the three coarsest there.
         levels, truths = hierarchy(bench, size, slice(-3, None) if size == (1920, 1080) else slice(None))
         pairs = sum(counts.recall_hits for counts in tubelab.bpr_levels(levels, truths))
-        ours, theirs = (
-            best_seconds(lambda a=levels, b=truths: tubelab.bpr_levels(a, b)),
-            peer("measures", "bpr", bench.scratch / "arrays.npz"),
-        )
+        ours = best_seconds(lambda a=levels, b=truths: tubelab.bpr_levels(a, b))
+        theirs = peer("measures", "bpr", bench.scratch / "arrays.npz")
         assert abs(pairs / theirs["pairs"] - 1) < 0.005
         show(f"BPR at {size}, against the peer's matching alone", ours, "s", peer=theirs["matching"])
         ratios.append((theirs["matching"] / ours, theirs["seconds"] / ours))
@@ -87,10 +85,8 @@ def jf(bench):
     folders = bench.scratch / "truth", bench.scratch / "result"
     code = "import sys, os; from vos_benchmark.benchmark import benchmark;"
     code += "benchmark(sys.argv[1:2], sys.argv[2:], num_processes=os.cpu_count())"
-    ours, theirs = (
-        cost_of(TUBELAB, "evaluate", *folders, "--metrics", "jf", "--no-cache"),
-        cost_of(PEER_PYTHON, "-c", code, *folders),
-    )
+    ours = cost_of(TUBELAB, "evaluate", *folders, "--metrics", "jf", "--no-cache")
+    theirs = cost_of(PEER_PYTHON, "-c", code, *folders)
     show("J and F of 3,000 frames, whole command, all cores", ours.wall, "s", peer=theirs.wall, target="2.5 times")
 
 

@@ -61,10 +61,8 @@ def milliseconds_until_seen(act, canvas, point):
 
 def mouse(canvas, kind, point):
     left, none = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
-    button, held = (
-        none if kind == QEvent.Type.MouseMove else left,
-        none if kind == QEvent.Type.MouseButtonRelease else left,
-    )
+    button = none if kind == QEvent.Type.MouseMove else left
+    held = none if kind == QEvent.Type.MouseButtonRelease else left
     places = QPointF(point), QPointF(canvas.mapToGlobal(point))
     QApplication.sendEvent(canvas, QMouseEvent(kind, *places, button, held, Qt.KeyboardModifier.NoModifier))
 

@@ -63,7 +63,8 @@ def make_project(folder, frames):
 
 
 def interaction(bench):
-    ours, theirs = run_module(sys.executable, "window_run", make_project(bench.scratch, 121)), peer("napari_window")
+    ours = run_module(sys.executable, "window_run", make_project(bench.scratch, 121))
+    theirs = peer("napari_window")
     show("Brush move to screen, median", ours["brush"], "ms", peer=theirs["brush"], target="30 times")
     show("Brush move to screen, 95th percentile", ours["brush95"], "ms", peer=theirs["brush95"], target="10 times")
     show("Step to a cached frame", ours["step"], "ms", peer=theirs["step"], target="6 times")

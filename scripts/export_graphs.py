@@ -35,7 +35,8 @@ def encode(sam, image, position):
         """1×1 convolutions in a row, as one matrix."""
         weight, bias = convolutions[0].weight.flatten(1), convolutions[0].bias
         for each in convolutions[1:]:
-            weight, bias = each.weight.flatten(1) @ weight, F.linear(bias[None], each.weight.flatten(1), each.bias)[0]
+            weight = each.weight.flatten(1) @ weight
+            bias = F.linear(bias[None], each.weight.flatten(1), each.bias)[0]
         return F.linear(tokens, weight, bias).permute(0, 3, 1, 2)
 
     coarse = project(stages[2], neck.convs[1]) + F.interpolate(project(stages[3], neck.convs[0]), scale_factor=2.0)
@@ -77,7 +78,8 @@ def decode(sam, coarse, fine, middle, position, prompts):
     image = F.gelu(decoder.upscale_conv2(image) + fine)[0]
     kernels = torch.cat([mlp(tokens[2 + n : 3 + n]) for n, mlp in enumerate(decoder.output_hypernetworks_mlps)])
     masks = (kernels @ image.flatten(1)).reshape(4, image.shape[1], image.shape[2])
-    quality, presence = decoder.iou_prediction_head(tokens[1:2])[0], decoder.pred_obj_score_head(tokens[:1])[0]
+    quality = decoder.iou_prediction_head(tokens[1:2])[0]
+    presence = decoder.pred_obj_score_head(tokens[:1])[0]
     return masks, quality, sam.object_pointer_proj(tokens[2:6]), presence
 
 

@@ -120,10 +120,8 @@ class Canvas(QWidget):
         return self._spare
 
     def _draw(self, image: QImage, own: Overlay | None = None, view: int = 0, only: QRect | None = None) -> None:
-        picture, shown = (
-            self.feed.picture(),
-            [*overlays(self.state, self.feed.labels, own, view), *self.tool.overlays()],
-        )
+        picture = self.feed.picture()
+        shown = [*overlays(self.state, self.feed.labels, own, view), *self.tool.overlays()]
         compose(image, self.viewport, picture if isinstance(picture, QImage) else None, shown, only)
 
     def _labels_changed(self, change: Change) -> None:
@@ -158,7 +156,10 @@ class Canvas(QWidget):
         self.view_changed.emit()
 
     def follow(self, leader: "Canvas") -> None:
-        self.fit() if leader._fitted else self.set_viewport(leader.viewport.resized(*self._device_size()))
+        if leader._fitted:
+            self.fit()
+        else:
+            self.set_viewport(leader.viewport.resized(*self._device_size()))
 
     def zoom_to(self, box: tuple[int, int, int, int] | None, smallest: float) -> None:
         """With a margin, and showing at least the share `smallest` of the picture's sides."""
@@ -232,7 +233,10 @@ class Canvas(QWidget):
     def _compose(self) -> None:
         """Until the new frame's picture is there the old one stays, since labels over the wrong picture mislead."""
         if self._device_size() != (self.viewport.width, self.viewport.height):
-            self.fit() if self._fitted else self.set_viewport(self.viewport.resized(*self._device_size()))
+            if self._fitted:
+                self.fit()
+            else:
+                self.set_viewport(self.viewport.resized(*self._device_size()))
         if self._device_size() != (self._image.width(), self._image.height()):
             self._image = QImage(*self._device_size(), QImage.Format.Format_RGB32)
             self._image.fill(QColor(VOID))
@@ -274,7 +278,10 @@ class Canvas(QWidget):
         painter.drawText(area, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, text)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.fit() if self._fitted else self.set_viewport(self.viewport.resized(*self._device_size()))
+        if self._fitted:
+            self.fit()
+        else:
+            self.set_viewport(self.viewport.resized(*self._device_size()))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self.state.video is None or self._pressed is not None:

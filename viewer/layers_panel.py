@@ -22,7 +22,8 @@ class LayerRow(QFrame):
         heading.setStretch(1, 1)
         self.opacity = slider(5, 100, "Opacity")
         self.styles = Segments({"fill": "Fill", "outline": "Outline"})
-        self.level, self._level_name = slider(0, len(layer.levels) - 1, "Level of the hierarchy"), label("", "muted")
+        self.level = slider(0, len(layer.levels) - 1, "Level of the hierarchy")
+        self._level_name = label("", "muted")
         self.level.setPageStep(1)
         self._controls = QWidget()
         controls = column(

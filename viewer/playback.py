@@ -32,7 +32,8 @@ class Playback(QObject):
             self.stop()
             return
         self.direction = direction
-        self._period, self._due = 1 / min(video.pictures.rate if video.pictures else 25, 120), time.monotonic()
+        self._period = 1 / min(video.pictures.rate if video.pictures else 25, 120)
+        self._due = time.monotonic()
         self._timer.start(0)
         self.changed.emit()
 

@@ -124,6 +124,7 @@ def compose(
 def _draw_picture(painter: QPainter, viewport: Viewport, picture: QImage, area: QRect) -> None:
     """Enlarged well, pixels stay squares so that each can be painted."""
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, viewport.zoom < 2 and viewport.zoom != 1)
-    x, y = (area.left() - viewport.left) / viewport.zoom_x, (area.top() - viewport.top) / viewport.zoom
+    x = (area.left() - viewport.left) / viewport.zoom_x
+    y = (area.top() - viewport.top) / viewport.zoom
     source = QRectF(x, y, area.width() / viewport.zoom_x, area.height() / viewport.zoom)
     painter.drawImage(QRectF(area), picture, source.intersected(QRectF(picture.rect())))

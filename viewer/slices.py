@@ -45,10 +45,8 @@ class SlicePanel(QWidget):
         state = self._state.snapshot()
         if (video := state.video) is None:
             return
-        frames, source = (
-            state.frames[max(0, state.position - _REACH) : state.position + _REACH + 1],
-            video.pictures and video.pictures.twin(),
-        )
+        frames = state.frames[max(0, state.position - _REACH) : state.position + _REACH + 1]
+        source = video.pictures and video.pictures.twin()
         layers = [
             layer
             for layer in state.layers

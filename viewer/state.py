@@ -233,10 +233,8 @@ class ViewState(QObject):
         for name in vars(twin):
             if not isinstance(value := getattr(self, name), SignalInstance | Annotation) and not name.startswith("__"):
                 setattr(twin, name, copy.copy(value))
-        twin.error_view, twin.layers = (
-            None,
-            [dataclasses.replace(layer, look=copy.deepcopy(layer.look)) for layer in self.layers],
-        )
+        twin.error_view = None
+        twin.layers = [dataclasses.replace(layer, look=copy.deepcopy(layer.look)) for layer in self.layers]
         if self.annotation and self.video and (own := twin.layer(("own", self.annotator))):
             twin.annotation = self.annotation.copy()
             own.segmentation = Painted(twin.annotation, self.video.frames, self.annotator)

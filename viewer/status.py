@@ -59,12 +59,10 @@ class StatusBar(QStatusBar):
         self._canvas, self._jobs = canvas, jobs
         self._pixel: Pixel | None = None
         self.setSizeGripEnabled(False)
-        self.pointer, self.hint, self.job, self.saved = (
-            label("", "muted"),
-            label(),
-            label("", "muted"),
-            label("", "muted"),
-        )
+        self.pointer = label("", "muted")
+        self.hint = label()
+        self.job = label("", "muted")
+        self.saved = label("", "muted")
         self._progress = QProgressBar()
         self._progress.setFixedSize(110, 10)
         self._progress.setTextVisible(False)

@@ -31,7 +31,8 @@ class Views(QWidget):
 
     def _add_canvas(self) -> Canvas:
         place = len(self.canvases)
-        canvas, choice = Canvas(self._state, self._feed, place), Choice(tip="What this view shows", characters=14)
+        canvas = Canvas(self._state, self._feed, place)
+        choice = Choice(tip="What this view shows", characters=14)
         canvas.view_changed.connect(partial(self._link, canvas))
         choice.setParent(self)
         choice.hide()

@@ -67,7 +67,10 @@ class FileMenu:
         """Masks and boxes without pictures of their own go over the open video; anything else opens."""
 
         def dropped(overlay: bool) -> None:
-            self.add_result(paths[0]) if overlay else self.open(paths[0])
+            if overlay:
+                self.add_result(paths[0])
+            else:
+                self.open(paths[0])
 
         if (video := self._session.state.video) is None:
             self.open(paths[0])

@@ -51,9 +51,10 @@ class InspectMenu:
         self._window.canvas.tool.hover(None)
         picture = self._window.views.grab()
         if path := self._ask_path(".png", "PNG (*.png)"):
-            self._state.hint.emit(f"Saved {path}.") if picture.save(str(path), "PNG") else self._state.problem.emit(
-                f"{path}: cannot be written"
-            )
+            if picture.save(str(path), "PNG"):
+                self._state.hint.emit(f"Saved {path}.")
+            else:
+                (self._state.problem.emit(f"{path}: cannot be written"))
 
     def _save_film(self) -> None:
         if path := self._ask_path(".mp4", "MP4 or GIF (*.mp4 *.gif)"):

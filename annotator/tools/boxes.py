@@ -36,10 +36,8 @@ class BoxTool(Tool):
             return
         self._gesture, self._box = (pixel, None, ()), None
         if box:
-            edges, reach = (
-                (box.left, box.top, box.left + box.width, box.top + box.height),
-                _GRIP / self.canvas.viewport.zoom,
-            )
+            edges = (box.left, box.top, box.left + box.width, box.top + box.height)
+            reach = _GRIP / self.canvas.viewport.zoom
             if all(edges[n] - reach <= pixel[n] <= edges[n + 2] + reach for n in (0, 1)):
                 gripped = tuple(abs(pixel[n % 2] - edge) <= reach for n, edge in enumerate(edges))
                 self._gesture = pixel, box, gripped if any(gripped) else (True,) * 4

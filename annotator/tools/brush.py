@@ -65,7 +65,8 @@ class Brush(Tool):
                 self.canvas.to_widget(x - radius, y - radius), self.canvas.to_widget(x + radius, y + radius)
             )
         for outline in (old, self._outline):
-            self.canvas.update(outline.toAlignedRect().adjusted(-3, -3, 3, 3)) if outline.isValid() else None
+            if outline.isValid():
+                self.canvas.update(outline.toAlignedRect().adjusted(-3, -3, 3, 3))
 
     def draw(self, painter: QPainter) -> None:
         if self._outline.isValid():

@@ -73,7 +73,10 @@ class Polygon(_Outline):
             len(self._corners) >= 3
             and (self.centre(pixel) - self.centre(self._corners[0])).manhattanLength() <= _CLOSING_DISTANCE
         )
-        self.confirm() if closes else self._add(pixel)
+        if closes:
+            self.confirm()
+        else:
+            self._add(pixel)
 
     def double_click(self, pixel: Pixel, event: QMouseEvent) -> None:
         if len(self._corners) >= 2:

@@ -108,7 +108,10 @@ class ClickToSegment(_Proposing):
         viewport = self.canvas.viewport
         (height, width), columns, rows = viewport.shape, viewport.columns[1], viewport.rows[1]
         if len(columns) and len(rows):
-            left, top, right, bottom = int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1
+            left = int(columns[0])
+            top = int(rows[0])
+            right = int(columns[-1]) + 1
+            bottom = int(rows[-1]) + 1
             inside = all(left <= x < right and top <= y < bottom for x, y, _ in self.prompts)
             if inside and (right - left) * (bottom - top) < width * height / 6:
                 return left, top, right, bottom

@@ -90,10 +90,8 @@ def build_consensus(
                 for proposal in proposals
             ]
         )
-        chosen, shape = (
-            np.array(proposals)[support.argmax(axis=0), np.arange(len(cuts))],
-            next(iter(present.values())).shape,
-        )
+        chosen = np.array(proposals)[support.argmax(axis=0), np.arange(len(cuts))]
+        shape = next(iter(present.values())).shape
         disputed = 2 * support.max(axis=0) <= len(present)
         maps[frame] = [LabelMap.from_runs(shape, cuts, np.where(disputed & ignore_disputed, IGNORE, chosen))]
         if area := Mask.from_runs(shape, cuts, disputed):

@@ -92,7 +92,8 @@ def _tally(name: str, result: Segmentation, truths: Mapping[str, Segmentation], 
 def _prepare(task: _Task) -> tuple[dict[str, Segmentation], Segmentation | None, LeftOut]:
     """Everything that can be checked without scoring."""
     found = task.truth.as_truth()
-    truths, left_out = choose_truths(task.truth.name, found, task.options), LeftOut.of(found.values())
+    truths = choose_truths(task.truth.name, found, task.options)
+    left_out = LeftOut.of(found.values())
     if not truths and not (task.truth.tubes and task.metrics == ("box-iou",)):
         if task.truth.tubes and not found:
             raise InputError(f"{task.truth.name}: the truth has boxes only, so only box-iou can be scored")

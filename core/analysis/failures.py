@@ -153,9 +153,7 @@ def failures_of_video(
 
 def failures_in_project(library: Library, result: str, progress: Progress) -> list[Finding]:
     """On the videos that the linked result covers."""
-    answers, options = (
-        library.result_dataset(result),
-        PairOptions(frame_offset=library.project.links[result].frame_offset),
-    )
+    answers = library.result_dataset(result)
+    options = PairOptions(frame_offset=library.project.links[result].frame_offset)
     failures, _ = list_failures(library.as_dataset(), answers, options, videos=list(answers.clips), progress=progress)
     return [failure.finding for failure in failures]

@@ -48,19 +48,14 @@ def worst_failures(benchmark: Benchmark, place: int) -> list[Exhibit]:
     worst: dict[str, Failure] = {}
     for failure in failures:
         worst.setdefault(failure.video, failure)
-    pairs, exhibits = (
-        {
-            clip.name: (clip, answer)
-            for clip, answer in pair_videos(truth, result, benchmark.split, benchmark.videos)[0]
-        },
-        [],
-    )
+    pairs = {
+        clip.name: (clip, answer) for clip, answer in pair_videos(truth, result, benchmark.split, benchmark.videos)[0]
+    }
+    exhibits = []
     for failure in list(worst.values())[:_SHOWN]:
         (clip, answer), frame = pairs[failure.video], failure.finding.frame
-        truths, found = (
-            choose_truths(clip.name, clip.as_truth(), options),
-            answer.as_result(options.result_annotator) if answer else None,
-        )
+        truths = choose_truths(clip.name, clip.as_truth(), options)
+        found = answer.as_result(options.result_annotator) if answer else None
         assert found is not None
         true = truths[failure.annotator]
         labels = true.labels(frame), align(found, truths, options).labels(frame, failure.level - 1)

@@ -50,7 +50,8 @@ def _describe(clip: Clip) -> Row:
         row.attributes = sorted(words - {""})
         if clip.pictures:
             source = open_video(clip.pictures)
-            image, file = Image.fromarray(source.thumbnail(next(iter(source.frames)), 2 * THUMBNAIL[1])), io.BytesIO()
+            image = Image.fromarray(source.thumbnail(next(iter(source.frames)), 2 * THUMBNAIL[1]))
+            file = io.BytesIO()
             source.close()
             image.thumbnail(THUMBNAIL)
             image.save(file, "JPEG")

@@ -74,7 +74,8 @@ def measure_motion(
                 ::_STEP, ::_STEP
             ].reshape(-1, 2)
             dense = annotation.labels(frame).resized(shape).to_array(np.int32)
-            labels, background = dense[::_STEP, ::_STEP].ravel(), dense[::_STEP, ::_STEP].ravel() == BACKGROUND
+            labels = dense[::_STEP, ::_STEP].ravel()
+            background = dense[::_STEP, ::_STEP].ravel() == BACKGROUND
             usable = background if background.mean() > 0.3 else np.ones_like(background)
             shift = _camera_flow(points, flow, usable)
             shifts += [] if is_last else [shift]
@@ -89,10 +90,8 @@ def measure_motion(
                     regions[region].append(
                         (float(np.percentile(speeds[inside], 60)), bending, float(np.median(speeds[usable])))
                     )
-        path, net = (
-            np.linalg.norm(shifts, axis=2).mean(axis=1).sum(),
-            np.linalg.norm(np.sum(shifts, axis=0), axis=1).mean(),
-        )
+        path = np.linalg.norm(shifts, axis=2).mean(axis=1).sum()
+        net = np.linalg.norm(np.sum(shifts, axis=0), axis=1).mean()
         camera.append((float(path / len(shifts) / unit), float(net / max(path, 1e-6))))
     return camera, regions
 

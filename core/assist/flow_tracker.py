@@ -93,7 +93,8 @@ def _near_edges(labels: Array, reach: int) -> Array:
 
 def _bounds(masks: Sequence[Mask], margin: int) -> Part:
     boxes = np.array([mask.box() for mask in masks if mask] or [(0, 0, 0, 0)])
-    (left, top), (right, bottom) = boxes[:, :2].min(axis=0) - margin, (boxes[:, :2] + boxes[:, 2:]).max(axis=0) + margin
+    (left, top) = boxes[:, :2].min(axis=0) - margin
+    (right, bottom) = (boxes[:, :2] + boxes[:, 2:]).max(axis=0) + margin
     return slice(max(0, top), bottom), slice(max(0, left), right)
 
 
@@ -173,7 +174,8 @@ class FlowTracker:
         """Masks near the priors, which are label maps with a weight per region; and the priors' own masks by place."""
         reach, carried = self._reach, [LabelMap.from_array(labels).masks() for labels, _ in priors]
         part = _bounds([mask for masks in carried for mask in masks.values()], reach + 2)
-        maps, result = [np.ascontiguousarray(labels[part]) for labels, _ in priors], priors[0][0].copy()
+        maps = [np.ascontiguousarray(labels[part]) for labels, _ in priors]
+        result = priors[0][0].copy()
         band = np.any([_near_edges(labels, reach + 1) | (labels != maps[0]) for labels in maps], axis=0)
         numbers, graph = _pixel_graph(np.ascontiguousarray(picture[part]), band)
         pixels = np.flatnonzero(band)
@@ -181,7 +183,8 @@ class FlowTracker:
         def at_nodes(values: Array) -> Array:
             return np.asarray(values[part].reshape(band.size, -1).take(pixels, axis=0))
 
-        colours, firmness = _colour_bins(at_nodes(picture)), np.full(len(pixels), _REACH / reach, np.float32)
+        colours = _colour_bins(at_nodes(picture))
+        firmness = np.full(len(pixels), _REACH / reach, np.float32)
         if motion:
             firmness /= 1 + (at_nodes(motion.surprise)[:, 0] / np.float32(_DOUBT)) ** 2
             # Where the flow does not come back, something has just been uncovered: most likely the background.

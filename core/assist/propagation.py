@@ -157,7 +157,8 @@ class _Sweep:
         if rival:
             trust = max(confidence, rival.guess.confidence)
             confidence = trust * (1 - (1 - agreement) * min(rival.share, 1 - rival.share))
-        ours, theirs = self._mark(stretch.region, stretch.key), old.sources[not self._side] if old and rival else 0
+        ours = self._mark(stretch.region, stretch.key)
+        theirs = old.sources[not self._side] if old and rival else 0
         mask = guess.mask if agreed is None else agreed
         return Entry(mask.pack(), "propagated", round(confidence, 3), (theirs, ours) if self._side else (ours, theirs))
 

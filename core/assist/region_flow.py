@@ -107,7 +107,8 @@ class MotionEstimator:
         (left, top, width, height), (rows, columns) = mask.box(), self._shape
         (dx, dy), margin = find_shift(before, after, mask), round(_MARGIN * np.hypot(rows, columns))
         x, y = max(0, left + dx - margin), max(0, top + dy - margin)
-        wide, high = min(columns, left + dx + width + margin) - x, min(rows, top + dy + height + margin) - y
+        wide = min(columns, left + dx + width + margin) - x
+        high = min(rows, top + dy + height + margin) - y
         if min(wide, high) <= margin:  # it has left the picture
             return None
         part, shrunk = np.s_[y : y + high, x : x + wide], shrunk_shape((high, wide), _CLOSE_PIXELS)

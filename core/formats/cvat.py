@@ -47,7 +47,8 @@ def _layout(root: Element, path: Path) -> tuple[Shape, dict[int, str]]:
             raise InputError(f"{path}: its images differ in size, so they are not one video")
         return sizes.pop(), number_frames(PurePosixPath(image.attrib["name"]).stem for image in images)
     shape = int(root.findtext("meta//original_size/height", "")), int(root.findtext("meta//original_size/width", ""))
-    first, count = int(root.findtext("meta//start_frame", "0")), int(root.findtext("meta//size", "0"))
+    first = int(root.findtext("meta//start_frame", "0"))
+    count = int(root.findtext("meta//size", "0"))
     check_count(count, MAX_FRAMES, "frames", path)
     step = int(root.findtext("meta//frame_filter", "").removeprefix("step=") or 1)
     return shape, {frame: numbered_name(frame) for frame in range(first, first + count * step, step)}
@@ -150,7 +151,8 @@ def read(path: Path, options: ReadOptions) -> Dataset | None:
     )
     if file is None:
         return None
-    has_masks, has_boxes = any(mentions(file, f"<{tag} ".encode()) for tag in _AREAS), mentions(file, b"<box ")
+    has_masks = any(mentions(file, f"<{tag} ".encode()) for tag in _AREAS)
+    has_boxes = mentions(file, b"<box ")
     loaders = (
         partial(_load_masks, file) if has_masks or not has_boxes else None,
         partial(_load_tubes, file) if has_boxes else None,

@@ -23,7 +23,8 @@ def rectangle(left: float, top: float, right: float, bottom: float) -> list[floa
 
 def ellipse(x: float, y: float, wide: float, high: float, degrees: float = 0) -> list[float]:
     """`wide` and `high` are its half axes."""
-    angles, turn = np.linspace(0, 2 * np.pi, _CORNERS, endpoint=False), np.exp(1j * np.radians(degrees))
+    angles = np.linspace(0, 2 * np.pi, _CORNERS, endpoint=False)
+    turn = np.exp(1j * np.radians(degrees))
     points = complex(x, y) + (wide * np.cos(angles) + 1j * high * np.sin(angles)) * turn
     return [float(each) for each in np.column_stack([points.real, points.imag]).ravel()]
 

@@ -98,7 +98,10 @@ def export(dataset: Dataset, folder: Path, options: ExportOptions, progress: Pro
     def advance() -> None:
         nonlocal done
         done += 1
-        progress(len(written.videos), len(clips)) if len(clips) > 1 else progress(done, max(done, frames))
+        if len(clips) > 1:
+            progress(len(written.videos), len(clips))
+        else:
+            progress(done, max(done, frames))
 
     sources = [dataset.path, *(clip.pictures for clip in clips if clip.pictures)]
     with staged(folder, sources, overwrite=options.overwrite) as stage:

@@ -86,11 +86,9 @@ class Tracks(Segmentation):
         self._starts, self._first = np.searchsorted(self._points[:, 2], np.arange(length + 1)), 0
         self._description = Description()
         if (notes := notes_for(path)) and notes.frames:
-            self._frames, self._shape, self._first = (
-                notes.frames,
-                notes.shape,
-                next(iter(notes.frames)) - notes.first_position,
-            )
+            self._frames = notes.frames
+            self._shape = notes.shape
+            self._first = next(iter(notes.frames)) - notes.first_position
             self._description = notes.sole()[1] or self._description
 
     @property
@@ -183,11 +181,9 @@ def read(path: Path, options: ReadOptions) -> Dataset | None:
 
 class FbmsWriter(Writer):
     def add(self, video: ExportVideo) -> VideoNotes:
-        folder, ids, positions = (
-            self.make_folder(video.folder_name, "GroundTruth"),
-            [0, *video.region_ids()],
-            video.positions,
-        )
+        folder = self.make_folder(video.folder_name, "GroundTruth")
+        ids = [0, *video.region_ids()]
+        positions = video.positions
         index = {region: n for n, region in enumerate(ids)}
         # Spread over the grey values, so that the regions can be seen; more of them need colours.
         scale, suffix = (255 // max(1, len(ids) - 1), ".pgm") if len(ids) <= 256 else (1, ".ppm")

@@ -128,13 +128,11 @@ class Instances(Segmentation):
         named: bool = True,
     ) -> None:
         check_shape(shape, files[0])
-        self._files, self._shape, self._frames, self._parts, self._named = (
-            files,
-            shape,
-            dict(sorted(frames.items())),
-            parts,
-            named,
-        )
+        self._files = files
+        self._shape = shape
+        self._frames = dict(sorted(frames.items()))
+        self._parts = parts
+        self._named = named
         self.annotator, recorded = notes.sole() if notes else (None, None)
         self._description = recorded or Description({region.id: region for region in regions if region.id != IGNORE})
         self._restack = recorded is not None

@@ -125,7 +125,8 @@ def _with_ids(notes: VideoNotes, written: dict[int, int]) -> VideoNotes:
 
 class MotsWriter(Writer):
     def add(self, video: ExportVideo) -> VideoNotes:
-        path, written = self.make_folder("instances_txt") / f"{video.folder_name}.txt", _written_ids(self, video)
+        path = self.make_folder("instances_txt") / f"{video.folder_name}.txt"
+        written = _written_ids(self, video)
         with blame(path), path.open("w", encoding="ascii") as file:
             for frame in video.sole.frames:
                 labels: LabelMap = self.labels(video, frame)

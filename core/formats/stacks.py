@@ -123,7 +123,8 @@ class NpyWriter(Writer):
 
     def add(self, video: ExportVideo) -> VideoNotes:
         path, ids, sole = self.folder / f"{video.folder_name}{self.suffix}", video.region_ids(), video.sole
-        signed, largest = any(IGNORE in sole.labels(frame).values for frame in sole.frames), max(ids, default=0)
+        signed = any(IGNORE in sole.labels(frame).values for frame in sole.frames)
+        largest = max(ids, default=0)
         kind = np.min_scalar_type(-largest - 1 if signed else largest)
         maps = (self.labels(video, frame).replacing({NO_ANSWER: BACKGROUND}) for frame in sole.frames)
         frames = (

@@ -121,7 +121,8 @@ class Writer(ABC):
 
         def task(number: int) -> Callable[[], None]:
             self.advance()
-            image, path = Image.fromarray(pictures.read(number)), folder / f"{safe_name(names[number])}{suffix}"
+            image = Image.fromarray(pictures.read(number))
+            path = folder / f"{safe_name(names[number])}{suffix}"
             return lambda: image.save(path, quality=95, compress_level=1)
 
         self.in_parallel(task(number) for number in sorted(names) if number in pictures.frames)

@@ -73,12 +73,10 @@ def cut(graph: Graph, nodes: Array, capacity: Array, supply: Array, tree: Array)
                 bridge = onward
                 break
             if tree[other] == FREE:
-                tree[other], parent[other], checked[other], depth[other] = (
-                    side,
-                    twins[arc],
-                    checked[node],
-                    depth[node] + 1,
-                )
+                tree[other] = side
+                parent[other] = twins[arc]
+                checked[other] = checked[node]
+                depth[other] = depth[node] + 1
                 if not is_active[other]:
                     active[back], is_active[other], back = other, True, (back + 1) % room
         if bridge < 0:

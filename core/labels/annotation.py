@@ -154,7 +154,8 @@ class Annotation:
         return touched
 
     def _set_entry(self, frame: int, region: int, entry: Entry | None) -> None:
-        entries, frames = self.entries.setdefault(frame, {}), self._frames_of.setdefault(region, set())
+        entries = self.entries.setdefault(frame, {})
+        frames = self._frames_of.setdefault(region, set())
         if (entry is None) == (frame in frames):
             self._lifetimes.pop(region, None)
         if entry is not None:

@@ -68,12 +68,10 @@ class Computed(Segmentation):
     def __init__(
         self, job: "Job", fetch: Callable[[int, int], LabelMap], levels: int = 1, description: Description | None = None
     ) -> None:
-        self._source, self._fetch, self._levels, self._description = (
-            job.source,
-            fetch,
-            levels,
-            description or Description(),
-        )
+        self._source = job.source
+        self._fetch = fetch
+        self._levels = levels
+        self._description = description or Description()
 
     @property
     def frames(self) -> Frames:

@@ -71,10 +71,8 @@ def segment_videos(
     from .job import Job, Outcome, trim_cache
 
     method = find_method(request.method)
-    parameters, format = (
-        method.parse(request.parameters),
-        request.format or ("vsb100" if method.has_levels else "masks"),
-    )
+    parameters = method.parse(request.parameters)
+    format = request.format or ("vsb100" if method.has_levels else "masks")
     if method.has_levels and not find_format(format, to_write=True).levels:
         raise InputError(
             f"{method.name} gives a hierarchy, which {format} cannot hold; use vsb100, then export a --level"

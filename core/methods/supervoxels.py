@@ -49,11 +49,9 @@ def _histograms(cells: Array, colours: Array, flow: Array, count: int) -> Array:
                         colours[y, x, channel] / 256 if channel == 0 else (colours[y, x, channel] - 128.0) / 96 + 0.5
                     )
                 else:
-                    start, bins, speed = (
-                        3 * _COLOUR_BINS + (channel - 3) * _FLOW_BINS,
-                        _FLOW_BINS,
-                        flow[y, x, channel - 3],
-                    )
+                    start = 3 * _COLOUR_BINS + (channel - 3) * _FLOW_BINS
+                    bins = _FLOW_BINS
+                    speed = flow[y, x, channel - 3]
                     place = 0.5 + np.sign(speed) * np.sqrt(abs(speed)) / 10
                 place = min(max(place, 0), 0.999) * (bins - 1)
                 row[start + int(place)] += 1 - place % 1
@@ -128,7 +126,8 @@ class _Stream:
         parts = [frame.borders.shifted(start, start) for frame, start in zip(frames, offsets, strict=False)]
         later = zip(frames[1:], offsets, offsets[1:], strict=False)
         parts += [frame.links.shifted(start, before) for frame, before, start in later if frame.links]
-        edges, histograms = Edges(*np.hstack(parts)), np.concatenate([frame.histograms for frame in frames])
+        edges = Edges(*np.hstack(parts))
+        histograms = np.concatenate([frame.histograms for frame in frames])
         group, levels = np.arange(offsets[-1]), []
         per_cell = histograms[:, :_COLOUR_BINS].sum() / offsets[-1]
         steps = np.geomspace(_FINEST, _COARSEST, self._parameters.levels * _ROUNDS)
@@ -147,7 +146,8 @@ class _Stream:
             )
             ids = ids[roots]
             fresh = np.flatnonzero(ids == 0)
-            ids[fresh], self._next_id = self._next_id + np.arange(len(fresh)), self._next_id + len(fresh)
+            ids[fresh] = self._next_id + np.arange(len(fresh))
+            self._next_id = self._next_id + len(fresh)
             histograms = (
                 sparse.csr_array((np.ones(len(merged), np.float32), (merged, np.arange(len(merged))))) @ histograms
             )

@@ -24,7 +24,8 @@ class Match(NamedTuple):
 
 def match_annotator(matcher: BoundaryMatcher, truth: Positions, place: int, annotators: int) -> Match:
     """`place` is the annotator's among the `annotators` who labelled the frame."""
-    partners, recalled = matcher.match(truth, place, nearest=annotators > 1), np.zeros(len(truth), bool)
+    partners = matcher.match(truth, place, nearest=annotators > 1)
+    recalled = np.zeros(len(truth), bool)
     recalled[partners[partners >= 0]] = True
     return Match(np.packbits(partners >= 0), np.packbits(recalled), int(recalled.sum()), len(partners), len(truth))
 
@@ -32,7 +33,8 @@ def match_annotator(matcher: BoundaryMatcher, truth: Positions, place: int, anno
 def combine(matches: Sequence[Match]) -> Counts:
     """A result pixel is right if any annotator has it; each annotator's pixels are recalled on their own."""
     right = int(np.bitwise_count(np.bitwise_or.reduce([match.matched for match in matches])).sum())
-    pairs, truth_pixels = sum(match.pairs for match in matches), sum(match.truth_pixels for match in matches)
+    pairs = sum(match.pairs for match in matches)
+    truth_pixels = sum(match.truth_pixels for match in matches)
     return Counts(right, matches[0].result_pixels, pairs, truth_pixels)
 
 

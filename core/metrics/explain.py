@@ -105,7 +105,8 @@ def compatible_cells(total: Overlap) -> Array:
 def explain_disagreement(maps: Mapping[str, LabelMap], totals: Mapping[tuple[str, str], Overlap]) -> Explanation:
     """A pixel's value is the number of pairs of annotators who disagree on it."""
     cuts = distinct(*(labels.starts for labels in maps.values()))
-    values, disputes = {name: labels.at(cuts) for name, labels in maps.items()}, np.zeros(len(cuts), np.int64)
+    values = {name: labels.at(cuts) for name, labels in maps.items()}
+    disputes = np.zeros(len(cuts), np.int64)
     for (first, second), total in totals.items():
         if first in maps and second in maps:
             a, b = values[first], values[second]

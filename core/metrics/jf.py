@@ -63,7 +63,8 @@ class JFTally:
         """J and F, a row per frame."""
         rows = []
         for frame in self._frames:
-            t, r = truth if (truth, _EMPTY) in frame else _EMPTY, result if (_EMPTY, result) in frame else _EMPTY
+            t = truth if (truth, _EMPTY) in frame else _EMPTY
+            r = result if (_EMPTY, result) in frame else _EMPTY
             rows.append(frame[t, r])
         return np.array(rows)
 

@@ -58,10 +58,8 @@ class InspectingScorer(LiveScorer):
         if self.view == "boundary":
             if frame not in known.boundary:
                 return None
-            truths, matches = (
-                [self.true_boundaries(name, frame) for name in names],
-                [known.matches[frame][name] for name in names],
-            )
+            truths = [self.true_boundaries(name, frame) for name in names]
+            matches = [known.matches[frame][name] for name in names]
             return explain.explain_boundaries(
                 self.matcher(frame, self.level).result, truths, matches, self.result.shape(frame)
             )

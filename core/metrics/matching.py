@@ -73,7 +73,8 @@ def _list_pairs(
     count = np.uint64(0)
     for row, pixel in enumerate(rows):
         if count + np.uint64(most_per_row) > len(columns):
-            columns, weights = np.concatenate((columns, columns)), np.concatenate((weights, weights))
+            columns = np.concatenate((columns, columns))
+            weights = np.concatenate((weights, weights))
         y = signed(np.uint32(pixel) // np.uint32(width))
         x = pixel - y * width
         for other_y in range(max(0, y - radius), min(height, y + radius + 1)):

@@ -75,7 +75,8 @@ def repair(store: Store) -> str:
     for backup in list_backups(store):
         with suppress(InputError):
             writes |= {video: Write(video, backup.items(video)) for video in backup.videos() if video not in writes}
-    fresh, aside = Store(store.folder, scratch_beside(store.path).name), f"damaged {datetime.now():{_TIME}}"
+    fresh = Store(store.folder, scratch_beside(store.path).name)
+    aside = f"damaged {datetime.now():{_TIME}}"
     fresh.create()
     fresh.write(writes.values())
     with blame(store.path):

@@ -86,7 +86,8 @@ def save_copy(workspace: Workspace, root: Path) -> None:
     new.take_records(old)
     new.save()
     with suppress(InputError, OSError):  # the old drive may be gone
-        merge_project(new, old) if old.on_disk else None
+        if old.on_disk:
+            merge_project(new, old)
     for video, annotation in workspace.annotations_in_memory().items():
         if items := dict(annotation.items()):
             _replace(new, workspace.annotator, video, items, [])

@@ -55,16 +55,15 @@ def _label_window(
     located = {tube: prior for tube, prior in located.items() if prior.max() > _POSSIBLE}
     if not located:
         return np.split(np.zeros(len(areas), np.uint32), offsets[1:-1])
-    anything, graph = np.maximum.reduce(list(located.values())), _graph(stored, offsets, colours, parameters)
+    anything = np.maximum.reduce(list(located.values()))
+    graph = _graph(stored, offsets, colours, parameters)
     sizes = _UNIT * areas / areas.mean()
     candidates = [Candidates(np.arange(len(areas)), np.zeros(len(areas)))]
     for prior in located.values():
         nodes = np.flatnonzero(prior > _POSSIBLE)
         around = np.where(prior > 0.001, 1, 0.03) * areas * (1 - anything) ** 4 + 1e-9
-        own, background = (
-            Mixture(colours[nodes], areas[nodes] * prior[nodes].astype(float) ** 3, 5),
-            Mixture(colours, around, 8),
-        )
+        own = Mixture(colours[nodes], areas[nodes] * prior[nodes].astype(float) ** 3, 5)
+        background = Mixture(colours, around, 8)
         colour = (own.costs(colours[nodes]) - background.costs(colours[nodes])).clip(-_MOST_COLOUR, _MOST_COLOUR)
         location = np.log(_EVEN / prior[nodes]) + np.log((1.05 - anything[nodes]) / (1.05 - _EVEN))
         candidates.append(Candidates(nodes, sizes[nodes] * (location + parameters.appearance_weight * colour)))

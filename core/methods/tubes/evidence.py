@@ -42,7 +42,8 @@ def compute_grabcuts(job: Job, tubes: Sequence[Tube], stage: Stage) -> None:
     for frame in job.counting(job.frames):
         masks = {}
         for tube in (tube for tube in tubes if frame in tube.boxes):
-            seeds, around = np.full(job.shape, cv2.GC_BGD, np.uint8), box_part(job, tube, frame, 0.2)
+            seeds = np.full(job.shape, cv2.GC_BGD, np.uint8)
+            around = box_part(job, tube, frame, 0.2)
             seeds[box_part(job, tube, frame)] = cv2.GC_PR_FGD
             seeds[around] = grabcut(job.picture(frame)[around], seeds[around], _GRABCUT_PIXELS, _GRABCUT_ROUNDS) > 0.5
             masks[str(tube.id)] = Mask.from_array(seeds).edges

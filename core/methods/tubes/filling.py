@@ -30,7 +30,8 @@ def fill_gaps(job: Job, flows: Stage, tube: Tube, overhang: int) -> Tube:
     """The tube also grows by up to `overhang` frames at each end, where the detector did not look."""
     grey_of = lru_cache(maxsize=32)(lambda frame: flows.get(frame)["grey"])
     scale = len(grey_of(min(tube.boxes))) / job.source.shape[0]
-    known, boxes = {frame: np.array(box) * scale for frame, box in tube.boxes.items()}, dict(tube.boxes)
+    known = {frame: np.array(box) * scale for frame, box in tube.boxes.items()}
+    boxes = dict(tube.boxes)
 
     def add(frames: Sequence[int], centres: Array, sizes: Array) -> None:
         rows = (np.hstack([centres - sizes / 2, sizes]) / scale).tolist()
@@ -42,7 +43,8 @@ def fill_gaps(job: Job, flows: Stage, tube: Tube, overhang: int) -> Tube:
             frames.append(job.next_frame[frames[-1]])
         if len(frames) > 2:
             share = np.linspace(0, 1, len(frames))[:, None]
-            forward, backward = _follow(grey_of, frames, known[start]), _follow(grey_of, frames[::-1], known[end])[::-1]
+            forward = _follow(grey_of, frames, known[start])
+            backward = _follow(grey_of, frames[::-1], known[end])[::-1]
             # Each track is bent so that it arrives at the other end's detection.
             forward, backward = (
                 forward + share * (backward[-1] - forward[-1]),

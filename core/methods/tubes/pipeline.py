@@ -50,7 +50,8 @@ def _detections(job: Job, parameters: LinkParameters, remarks: list[str]) -> lis
         )
     kept, outside, size = [], 0, np.array(job.source.shape[::-1])
     for each in found:
-        start, end = np.clip(each.box[:2], 0, size), np.clip(np.add(each.box[:2], each.box[2:]), 0, size)
+        start = np.clip(each.box[:2], 0, size)
+        end = np.clip(np.add(each.box[:2], each.box[2:]), 0, size)
         if each.frame not in job.source.frames or (end - start).min() < _SMALLEST_SIDE:
             outside += 1
         elif each.score >= parameters.min_score:
