@@ -18,7 +18,7 @@ from ..core.video.source import PictureSource
 from ..viewer.jobs import Jobs
 from ..viewer.link import ProcessLink
 from ..viewer.state import ViewState
-from ..viewer.theme import Dialog, column, label
+from ..viewer.widgets import Dialog, column, label
 
 
 class Assistant:

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QWidget
 
 from ..core.labels.regions import CAMERAS, CHOICES, AttributeSpec, Value
-from ..viewer.theme import Choice, Segments, label, row, text_button
+from ..viewer.widgets import Choice, Segments, label, row, text_button
 from .commands import Commands
 from .menus.edit import EditMenu
 from .menus.region import RegionMenu

@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QInputDialog, QSizePolicy, QTabBar, QToolBar, QWid
 from ..core.errors import listing
 from ..viewer.playback import Playback
 from ..viewer.state import ViewState
-from ..viewer.theme import Choice, icon, label, row, set_role, slider, text_button, tool_button
+from ..viewer.theme import icon
 from ..viewer.timers import Throttle
+from ..viewer.widgets import Choice, label, row, set_role, slider, text_button, tool_button
 from .commands import Commands
 from .session import Session
 from .tools.toolbox import LARGEST_BRUSH, TOOLS, Toolbox

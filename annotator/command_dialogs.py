@@ -12,7 +12,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ..viewer.theme import Dialog, column, label, plain_tip, row
+from ..viewer.widgets import Dialog, column, label, plain_tip, row
 from .commands import Commands
 
 _NAME = Qt.ItemDataRole.UserRole

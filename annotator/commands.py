@@ -8,7 +8,8 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
 
-from ..viewer.theme import icon, plain_tip, resource_text
+from ..viewer.theme import icon, resource_text
+from ..viewer.widgets import plain_tip
 from .preferences import Preferences
 
 HELD_KEY_COMMAND = "play"

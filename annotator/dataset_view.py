@@ -12,8 +12,8 @@ from ..core.analysis.overview import THUMBNAIL, Row, survey
 from ..core.analysis.tables import Cell
 from ..core.processes import stream_from_process
 from ..viewer.tables import Table
-from ..viewer.theme import Choice, Dialog, column, label, row
 from ..viewer.timers import Throttle
+from ..viewer.widgets import Choice, Dialog, column, label, row
 from .session import Session
 
 _LOSS = "A − B (VPR)"  # noqa: RUF001

@@ -13,7 +13,7 @@ from ..core.labels import edits
 from ..core.labels.subsets import SUBSETS
 from ..core.processes import run_in_process
 from ..core.progress import Progress
-from ..viewer.theme import Choice, Dialog, column, icon_button, label, row
+from ..viewer.widgets import Choice, Dialog, column, icon_button, label, row
 from .session import Session
 
 

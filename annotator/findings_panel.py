@@ -18,8 +18,8 @@ from ..core.progress import Progress
 from ..viewer.jobs import Job
 from ..viewer.state import LayerKey
 from ..viewer.tables import Table
-from ..viewer.theme import Choice, column, label, row
 from ..viewer.timers import Throttle
+from ..viewer.widgets import Choice, column, label, row
 
 if TYPE_CHECKING:
     from .window import MainWindow

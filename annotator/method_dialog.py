@@ -16,7 +16,7 @@ from ..core.models.catalogue import Model
 from ..core.processes import run_in_process
 from ..core.progress import Progress
 from ..core.project.sources import Library
-from ..viewer.theme import Choice, Dialog, column, label
+from ..viewer.widgets import Choice, Dialog, column, label
 from .session import Session
 
 

@@ -18,8 +18,9 @@ from PySide6.QtWidgets import (
 from ..core.labels.regions import CHOICES, Region
 from ..viewer.colours import region_colour
 from ..viewer.state import ViewState
-from ..viewer.theme import FAINT, MUTED, column, icon, plain_tip, row, swatch, tool_button
+from ..viewer.theme import FAINT, MUTED, icon, swatch
 from ..viewer.timers import Throttle
+from ..viewer.widgets import column, plain_tip, row, tool_button
 from .attribute_form import AttributeForm
 from .commands import Commands
 from .menus.edit import EditMenu

@@ -6,7 +6,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QRadioButton, QWidget
 
 from ..viewer.state import ViewState
-from ..viewer.theme import Choice, Dialog, column, label, row, swatch
+from ..viewer.theme import swatch
+from ..viewer.widgets import Choice, Dialog, column, label, row
 
 
 class ScopeDialog(Dialog):

@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QFormLayout, QLineEdit, QPlainTextEdit, QSpinBox, 
 
 from ..core.errors import InputError
 from ..core.labels.regions import CHOICES, AttributeSpec
-from ..viewer.theme import Choice, Dialog, column, label, row
+from ..viewer.widgets import Choice, Dialog, column, label, row
 from .session import Session
 
 

@@ -4,7 +4,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QLineEdit, QListWidget, QWidget
 
-from ..viewer.theme import ACCENT, column, icon
+from ..viewer.theme import ACCENT, icon
+from ..viewer.widgets import column
 from .session import Session
 
 

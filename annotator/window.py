@@ -19,10 +19,10 @@ from ..viewer.scoring import Scoring
 from ..viewer.slices import SlicePanel
 from ..viewer.state import ViewState
 from ..viewer.status import Banner, StatusBar
-from ..viewer.theme import ask, column
 from ..viewer.timeline import Timeline
 from ..viewer.timers import Throttle
 from ..viewer.views import Views
+from ..viewer.widgets import ask, column
 from . import tuning
 from .bars import MainToolbar, TransportBar
 from .command_dialogs import KeyOverview, Palette

@@ -5,7 +5,8 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QScrollArea, QSizePolicy, QToolButton, QWidget
 
 from .state import Layer, ViewState
-from .theme import FAINT, TEXT, Segments, column, icon, icon_button, label, plain_tip, row, slider, text_button
+from .theme import FAINT, TEXT, icon
+from .widgets import Segments, column, icon_button, label, plain_tip, row, slider, text_button
 
 _KINDS = {"own": "your labels", "annotator": "annotator", "result": "result", "tubes": "tubes", "stage": "stage"}
 

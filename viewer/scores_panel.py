@@ -14,8 +14,8 @@ from .colours import MEASURE_COLOURS
 from .jobs import Jobs
 from .scoring import Scoring
 from .state import ViewState
-from .theme import Choice, column, label, plain_tip, row
 from .timers import Throttle
+from .widgets import Choice, column, label, plain_tip, row
 
 if TYPE_CHECKING:
     from .curve_plot import CurvePlot

@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy, QStatusBar, QWi
 from ..core.labels.runs import BACKGROUND, IGNORE, NO_ANSWER
 from .canvas import Canvas, Pixel
 from .jobs import Jobs
-from .theme import icon_button, label, row, set_role
 from .timers import Throttle
+from .widgets import icon_button, label, row, set_role
 
 _HINT_MILLISECONDS = 6000
 _MOST_PROBLEMS = 4

@@ -8,7 +8,7 @@ from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QHeaderView, QTreeView
 
 from ..core.analysis.tables import Cell, cell_text
-from .theme import plain_tip
+from .widgets import plain_tip
 
 Index = QModelIndex | QPersistentModelIndex
 _ROLE = Qt.ItemDataRole

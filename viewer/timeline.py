@@ -21,9 +21,10 @@ from ..core.video.source import PictureSource
 from .feed import to_image
 from .prefetch import Prefetcher
 from .state import ViewState
-from .theme import ACCENT, BASE, LINE, MUTED, PANEL, TEXT, VOID, plain_tip
+from .theme import ACCENT, BASE, LINE, MUTED, PANEL, TEXT, VOID
 from .timers import Throttle
 from .tracks import Track, tracks
+from .widgets import plain_tip
 
 _NAMES, _MARGIN = 132, 8
 _THUMBNAIL, _RULER, _ROW = 34, 16, 17

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QGridLayout, QWidget
 from .canvas import Canvas, Pixel
 from .feed import Feed
 from .state import LayerKey, ViewState
-from .theme import Choice
+from .widgets import Choice
 
 _MOST = 4
 

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
 
 from ...core.labels.comments import Thread, add_comment
 from ...viewer.canvas import Pixel
-from ...viewer.theme import Dialog, column
+from ...viewer.widgets import Dialog, column
 from ..session import Session
 from .base import Tool
 

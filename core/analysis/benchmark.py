@@ -16,7 +16,8 @@ from ..project.sources import result_name
 from .cache import forget_old_scores
 from .evaluate import Evaluation, NothingToScore, agreement, check_metrics, default_metrics, evaluate
 from .pairing import PairOptions
-from .summary import Json, to_json
+from .tallies.base import Json
+from .tallies.table import METRICS, to_json
 
 SUBTASKS = {"motion": "Motion segmentation", "non-rigid": "Non-rigid motion", "moving-camera": "Moving camera"}
 """Those of the paper's Table 2."""
@@ -61,7 +62,7 @@ class Benchmark:
 
     def human(self, like: Evaluation) -> Evaluation | None:
         """On the videos of `like`. None where there are not two annotators to compare."""
-        metrics = [metric for metric in self.metrics if metric in ("bpr", "vpr", "length", "covering", "pri", "vi")]
+        metrics = [metric for metric in self.metrics if METRICS[metric].human]
         videos = [video.name for video in like.videos]
         try:
             return (

@@ -1,14 +1,16 @@
 """Whether a difference between two results would hold on other videos like these."""
 
+import dataclasses
 from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
 from .evaluate import Evaluation
-from .summary import METRICS, Videos
+from .tallies.base import Videos, VideoScores
+from .tallies.curves import BOUNDARIES, VOLUMES
+from .tallies.table import METRICS
 
 SAMPLES = 1000
 CONFIDENCE = 0.95
@@ -29,6 +31,12 @@ def _figures(videos: Videos, metrics: Sequence[str]) -> list[float | None]:
     return [overall[name][key] for name in metrics for key in METRICS[name].columns]
 
 
+def _with_arrays(video: VideoScores) -> VideoScores:
+    """So that the curves' counts need no converting for each draw."""
+    arrays = {tally.name: np.array(video[tally]) for tally in (BOUNDARIES, VOLUMES) if tally.name in video.counts}
+    return dataclasses.replace(video, counts=video.counts | arrays)
+
+
 def differences(evaluations: Sequence[Evaluation]) -> list[Difference]:
     """Percentile intervals. All results are scored on the same draws of videos, and the draws are the same each run."""
     shared = sorted(set.intersection(*({video.name for video in each.videos} for each in evaluations)))
@@ -39,11 +47,7 @@ def differences(evaluations: Sequence[Evaluation]) -> list[Difference]:
     tables = []
     for evaluation in evaluations:
         by_name = {video.name: video for video in evaluation.videos}
-        # As arrays, the counts need no converting for each draw.
-        videos = [
-            msgspec.structs.replace(v, bpr=np.array(v.bpr), vpr=np.array(v.vpr))
-            for v in map(by_name.__getitem__, shared)
-        ]
+        videos = [_with_arrays(by_name[name]) for name in shared]
         tables.append(np.array([_figures([videos[n] for n in draw], metrics) for draw in draws], float))
     titles = [title for name in metrics for title in METRICS[name].columns.values()]
     tails = (1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2

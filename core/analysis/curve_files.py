@@ -9,7 +9,8 @@ from ..arrays import Floats
 from ..errors import InputError, blame
 from ..files import read_text
 from ..metrics.curves import Point, average_precision, best_point
-from .summary import Json, point_json
+from .tallies.base import Json
+from .tallies.curves import point_json
 
 _STEMS = {"bpr": "eval_bdry", "vpr": "eval_regpr"}
 

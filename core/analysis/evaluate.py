@@ -8,18 +8,18 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from ..errors import InputError, counted, listing
-from ..formats.dataset import SOLE_ANNOTATOR, Clip, Dataset
+from ..formats.dataset import Clip, Dataset
 from ..formats.table import FORMATS
 from ..labels.painted import LeftOut
 from ..labels.segmentation import Segmentation
 from ..labels.subsets import UnsetAttributes
-from ..labels.tubes import Tube, place_tubes, spanned_tubes
 from ..progress import Progress, no_progress
 from .cache import remembered
 from .executors import run_all
-from .pairing import PairOptions, align, annotated_frames, choose_truths, of_one_size, pair_videos, timeline_of
-from .scores import VideoScores
-from .summary import METRICS
+from .pairing import PairOptions, align, annotated_frames, choose_truths, of_one_size, pair_videos
+from .tallies.base import VideoScores
+from .tallies.iou import add_box_scores
+from .tallies.table import METRICS, tallies_for, tally_video
 
 T = TypeVar("T")
 Analysis = Callable[[str, Segmentation, Mapping[str, Segmentation]], list[T]]
@@ -40,6 +40,10 @@ class _Task:
     metrics: tuple[str, ...]
     options: PairOptions
     cache: bool
+
+    @property
+    def boxes_only(self) -> bool:
+        return not tallies_for(self.metrics)
 
 
 @dataclass(frozen=True)
@@ -75,18 +79,14 @@ def default_metrics(truth: Dataset, results: Sequence[Dataset]) -> tuple[str, ..
 
 
 def _tally(name: str, result: Segmentation, truths: Mapping[str, Segmentation], task: _Task) -> VideoScores:
-    def compute() -> VideoScores:
-        from .tallies import tally_video  # loads the compiled kernels, which a run from the cache does without
+    tallies = tallies_for(task.metrics)
 
-        scores = VideoScores(name, len(annotated_frames(truths).keys() & result.frames.keys()))
-        tally_video(result, of_one_size(truths), task.metrics, scores)
-        return scores
+    def compute() -> VideoScores:
+        return tally_video(name, result, of_one_size(truths), tallies)
 
     if not task.cache:
         return compute()
-    return remembered(
-        [name, task.metrics, list(truths), result.stamp(), *(t.stamp() for t in truths.values())], compute
-    )
+    return remembered([name, list(truths), result.stamp(), *(t.stamp() for t in truths.values())], tallies, compute)
 
 
 def _prepare(task: _Task) -> tuple[dict[str, Segmentation], Segmentation | None, LeftOut]:
@@ -94,14 +94,14 @@ def _prepare(task: _Task) -> tuple[dict[str, Segmentation], Segmentation | None,
     found = task.truth.as_truth()
     truths = choose_truths(task.truth.name, found, task.options)
     left_out = LeftOut.of(found.values())
-    if not truths and not (task.truth.tubes and task.metrics == ("box-iou",)):
+    if not truths and not (task.truth.tubes and task.boxes_only):
         if task.truth.tubes and not found:
             raise InputError(f"{task.truth.name}: the truth has boxes only, so only box-iou can be scored")
         return {}, None, left_out
     if task.result is None:
         raise _NoResult(task.truth.name)
     result = task.result.as_result(task.options.result_annotator)
-    if result is None and not (task.result.tubes and task.metrics == ("box-iou",)):
+    if result is None and not (task.result.tubes and task.boxes_only):
         raise (
             InputError(f"{task.truth.name}: the result has no masks")
             if task.result.tubes
@@ -114,38 +114,13 @@ def _prepare(task: _Task) -> tuple[dict[str, Segmentation], Segmentation | None,
     return truths, aligned, left_out
 
 
-def _score_boxes(
-    task: _Task, truths: Mapping[str, Segmentation], result: Segmentation | None, scores: VideoScores
-) -> None:
-    from ..metrics.iou import tube_iou
-
-    true_tubes: dict[str, tuple[list[Tube], list[int]]]
-    if truths:
-        timeline = timeline_of(task.truth, truths)
-        true_tubes = {name: (spanned_tubes(truth), list(truth.frames)) for name, truth in truths.items()}
-    elif task.truth.tubes:
-        tubes = task.truth.tubes()
-        timeline = list(range(1 + max((max(tube.boxes) for tube in tubes), default=0)))
-        true_tubes = {SOLE_ANNOTATOR: (tubes, timeline)}
-    else:
-        return
-    if task.result and task.result.tubes:
-        found = place_tubes(task.result.tubes(), timeline)
-    else:
-        assert result is not None
-        positions = {frame: n for n, frame in enumerate(result.frames)}
-        found = [tube if truths else tube.renumbered(positions) for tube in spanned_tubes(result)]
-    scores.frames = scores.frames or max(len(frames) for _, frames in true_tubes.values())
-    scores.iou["box-iou"] = {name: tube_iou(found, tubes, frames) for name, (tubes, frames) in true_tubes.items()}
-
-
 def _score(task: _Task) -> _Done[VideoScores]:
     truths, result, left_out = _prepare(task)
     scores = VideoScores(task.truth.name)
-    if truths and result and task.metrics != ("box-iou",):
+    if truths and result and not task.boxes_only:
         scores = _tally(task.truth.name, result, truths, task)
-    if "box-iou" in task.metrics:
-        _score_boxes(task, truths, result, scores)
+    if "box-iou" in task.metrics and task.result:
+        add_box_scores(scores, (task.truth, task.result), truths, result)
     return _Done([scores] if scores.frames else [], left_out, bool(scores.frames))
 
 

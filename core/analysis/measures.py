@@ -6,7 +6,7 @@ value means "ignore". `no_answer` names a value that leaves a result's pixels un
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,8 +20,15 @@ from ..metrics.counts import Counts
 from ..metrics.iou import tube_iou
 from ..metrics.length import Length, Lifetimes, summarise_length
 from ..metrics.records import FbmsScore, ObjectIou, ObjectJF, summarise_fbms
-from .scores import Clustering, VideoScores
-from .tallies import tally_video
+from .tallies.base import Tally
+from .tallies.clustering import CLUSTERING, Clustering
+from .tallies.curves import BOUNDARIES, VOLUMES
+from .tallies.davis import SEMI_SUPERVISED, UNSUPERVISED
+from .tallies.fbms import FBMS
+from .tallies.iou import MASKS
+from .tallies.table import tally_video
+
+T = TypeVar("T")
 
 
 def _dimensions(arrays: Any) -> int:
@@ -33,18 +40,17 @@ def _maps(video: Any, no_answer: int | None = None) -> list[LabelMap]:
     return maps if no_answer is None else [labels.replacing({no_answer: NO_ANSWER}) for labels in maps]
 
 
-def _score(levels: Sequence[Any], truth: Any, metric: str, no_answer: int | None = None) -> VideoScores:
+def _score(levels: Sequence[Any], truth: Any, tally: Tally[T], no_answer: int | None = None) -> T:
     results = [_maps(level, no_answer) for level in levels]
     truths = [_maps(each) for each in (truth if _dimensions(truth) > _dimensions(levels[0]) else [truth])]
     shapes = {(len(maps), *labels.shape) for maps in results + truths for labels in maps}
     if len(shapes) != 1 or not all(results + truths):
         raise ValueError(f"result and truth need one shape of frames, rows and columns; found {sorted(shapes)}")
-    scores = VideoScores("arrays")
     annotators = {
         str(n): InMemory({frame: [labels] for frame, labels in enumerate(maps)}) for n, maps in enumerate(truths)
     }
-    tally_video(InMemory(dict(enumerate(zip(*results, strict=True))), "result"), annotators, [metric], scores)
-    return scores
+    result = InMemory(dict(enumerate(zip(*results, strict=True))), "result")
+    return tally_video("arrays", result, annotators, [tally])[tally]
 
 
 def boundary_map(labels: ArrayLike, *, thinned: bool = True) -> Bools:
@@ -75,7 +81,7 @@ def bpr_levels(levels: Sequence[ArrayLike] | Array, truth: ArrayLike) -> list[Co
     >>> [scores.recall for scores in bpr_levels([[[1, 2, 3]] * 3, [[1, 1, 1]] * 3], [[1, 1, 2]] * 3)][1]
     0.0
     """
-    return _score(list(levels), truth, "bpr").bpr
+    return _score(list(levels), truth, BOUNDARIES)
 
 
 def vpr(result: ArrayLike, truth: ArrayLike, *, no_answer: int | None = None) -> Counts:
@@ -94,7 +100,7 @@ def vpr_levels(levels: Sequence[ArrayLike] | Array, truth: ArrayLike, *, no_answ
     >>> [scores.precision for scores in vpr_levels([[[1, 2, 3, 4]], [[1, 1, 1, 1]]], [[1, 1, 2, 2]])]
     [1.0, 0.0]
     """
-    return _score(list(levels), truth, "vpr", no_answer).vpr
+    return _score(list(levels), truth, VOLUMES, no_answer)
 
 
 def clustering(result: ArrayLike, truth: ArrayLike, *, no_answer: int | None = None) -> Clustering:
@@ -104,7 +110,7 @@ def clustering(result: ArrayLike, truth: ArrayLike, *, no_answer: int | None = N
     >>> scores.covering, round(scores.pri, 3), scores.vi
     (0.5, 0.333, 1.0)
     """
-    return _score([result], truth, "covering", no_answer).clustering[0]
+    return _score([result], truth, CLUSTERING, no_answer)[0]
 
 
 def length(result: ArrayLike, *, no_answer: int | None = None) -> Length:
@@ -126,8 +132,8 @@ def jf(result: ArrayLike, truth: ArrayLike, *, unsupervised: bool = False) -> li
     >>> round(scores.j.mean, 3), scores.f.mean
     (0.667, 1.0)
     """
-    metric = "jf-unsupervised" if unsupervised else "jf"
-    return [each for objects in _score([result], truth, metric).jf[metric].values() for each in objects]
+    tally = UNSUPERVISED if unsupervised else SEMI_SUPERVISED
+    return [each for objects in _score([result], truth, tally).values() for each in objects]
 
 
 def iou(result: ArrayLike, truth: ArrayLike) -> list[ObjectIou]:
@@ -136,7 +142,7 @@ def iou(result: ArrayLike, truth: ArrayLike) -> list[ObjectIou]:
     >>> iou([[0, 7, 7, 7, 7]], [[0, 0, 1, 1, 1]])
     [ObjectIou(truth=1, result=7, iou=0.75, category='')]
     """
-    return [each for objects in _score([result], truth, "iou").iou["iou"].values() for each in objects]
+    return [each for objects in _score([result], truth, MASKS).values() for each in objects]
 
 
 def box_iou(result: Mapping[int, ArrayLike], truth: Mapping[int, ArrayLike]) -> list[ObjectIou]:
@@ -163,4 +169,4 @@ def fbms(result: ArrayLike, truth: ArrayLike, *, no_answer: int | None = None) -
     >>> round(scores.precision, 3), scores.recall, scores.objects
     (0.833, 0.75, 0)
     """
-    return summarise_fbms(_score([result], truth, "fbms", no_answer).fbms)
+    return summarise_fbms(_score([result], truth, FBMS, no_answer))

@@ -15,7 +15,7 @@ from ..project.sources import Library
 from ..video.open import open_video
 from .evaluate import evaluate
 from .pairing import PairOptions
-from .summary import curve_summary
+from .tallies.curves import BOUNDARIES, VOLUMES, curve_summary
 
 THUMBNAIL = 96, 54
 
@@ -76,16 +76,7 @@ def survey(library: Library, progress: Progress) -> Iterator[Row]:
         for name, result in results.items():
             with suppress(InputError):  # the cell stays empty, and the Scores panel says why
                 if clip.name in result.clips:
-                    one = (
-                        Dataset(each.format, each.path, {clip.name: each.clips[clip.name]}) for each in (truth, result)
-                    )
-                    videos = evaluate(
-                        next(one),
-                        next(one),
-                        ["bpr", "vpr"],
-                        PairOptions(frame_offset=library.project.links[name].frame_offset),
-                    ).videos
-                    yield Row(
-                        clip.name,
-                        scores={name: (curve_summary(videos, "bpr").ods.f, curve_summary(videos, "vpr").ods.f)},
-                    )
+                    options = PairOptions(frame_offset=library.project.links[name].frame_offset)
+                    videos = evaluate(truth.only(clip.name), result.only(clip.name), ["bpr", "vpr"], options).videos
+                    boundary, volume = (curve_summary(tally, videos).ods.f for tally in (BOUNDARIES, VOLUMES))
+                    yield Row(clip.name, scores={name: (boundary, volume)})

@@ -14,7 +14,8 @@ from . import evaluate as scoring
 from .benchmark import Benchmark
 from .failures import list_failures
 from .pairing import PairOptions
-from .summary import Json, to_json
+from .tallies.base import Json
+from .tallies.table import to_json
 
 
 def evaluate(

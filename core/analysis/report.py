@@ -10,8 +10,8 @@ import jinja2
 
 from ..errors import InputError
 from ..files import files_under, safe_name, write_json
-from ..formats.export import staged
 from ..formats.sidecar import FILE_NAME, VERSION, Sidecar, read_sidecar
+from ..formats.staging import staged
 from ..project.project import unique_name
 from .benchmark import SUBTASKS, Benchmark, figures_of
 from .bootstrap import CONFIDENCE, SAMPLES, differences
@@ -19,8 +19,8 @@ from .curve_files import write_curve_files
 from .evaluate import Evaluation
 from .gallery import Exhibit, worst_failures
 from .plots import draw_plots
-from .summary import Json
 from .tables import Table, summary_table, video_table
+from .tallies.base import Json
 
 PAGE = "index.html"
 

@@ -5,7 +5,8 @@ import io
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from .summary import METRICS, Json
+from .tallies.base import Json
+from .tallies.table import METRICS
 
 Cell = str | float | None
 Figures = Mapping[str, Json]

@@ -12,6 +12,8 @@ from ..labels.runs import BACKGROUND, Mask
 from ..labels.segmentation import Segmentation
 from ..progress import Progress, no_progress
 from .findings import Finding
+from .tallies.curves import BOUNDARIES, VOLUMES
+from .tallies.table import tally_video
 
 _SAME, _INSIDE = 0.5, 0.8
 _WORTH_LISTING = 0.1
@@ -82,8 +84,6 @@ def compare_annotators(video: str, truths: Mapping[str, Segmentation], progress:
     from ..metrics.explain import explain_disagreement
     from ..metrics.live_views import pair_totals
     from ..metrics.vpr import without_ignored
-    from .scores import VideoScores
-    from .tallies import tally_video
 
     totals = pair_totals(truths)
     if not totals:
@@ -93,8 +93,8 @@ def compare_annotators(video: str, truths: Mapping[str, Segmentation], progress:
     for done, (a, b) in enumerate(permutations(truths, 2)):
         progress(done, len(truths) * (len(truths) - 1))
         if (a, b) in totals or (b, a) in totals:
-            tally_video(truths[a], {b: truths[b]}, ["bpr", "vpr"], scores := VideoScores(video))
-            matrix[a, b] = scores.bpr[0].f, scores.vpr[0].f
+            scores = tally_video(video, truths[a], {b: truths[b]}, [BOUNDARIES, VOLUMES])
+            matrix[a, b] = scores[BOUNDARIES][0].f, scores[VOLUMES][0].f
             table = without_ignored(totals.get((a, b)) or totals[b, a].transposed())
             cells = list(zip(table.result_ids.tolist(), table.truth_ids.tolist(), table.counts.tolist(), strict=True))
             differences += _region_differences(video, (a, b), truths, cells)

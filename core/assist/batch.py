@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ..errors import InputError, listing
 from ..formats.dataset import Clip, Dataset
-from ..formats.export import Exported, ExportOptions, check_target, export
+from ..formats.export import Exported, ExportOptions, export
+from ..formats.staging import check_target
 from ..formats.table import read_dataset, read_videos
 from ..labels import edits
 from ..labels.annotation import Annotation, Entry, Key

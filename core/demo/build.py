@@ -10,8 +10,9 @@ import platformdirs
 
 from ..arrays import Array
 from ..formats.dataset import Clip, Dataset
-from ..formats.export import ExportOptions, export, staged
+from ..formats.export import ExportOptions, export
 from ..formats.mot import write_tubes
+from ..formats.staging import staged
 from ..frames import numbered_name
 from ..labels.edits import import_segmentation
 from ..labels.regions import MOTION, RIGIDITY, Region

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import InputError, blame, listing
-from ..frames import Frames
-from ..labels.segmentation import Description, Segmentation
+from ..labels.segmentation import Description, Listed, Segmentation
 from ..labels.tubes import Tube
 
 SOLE_ANNOTATOR = "truth"
@@ -67,6 +66,9 @@ class Dataset:
         by_name = {clip.name: clip for clip in clips}
         return cls(format, path, by_name, single=single) if by_name else None
 
+    def only(self, video: str) -> "Dataset":
+        return Dataset(self.format, self.path, {video: self.clips[video]})
+
     def select(self, split: str | None = None, videos: Iterable[str] | None = None) -> list[Clip]:
         names = list(self.clips)
         if split is not None:
@@ -90,19 +92,10 @@ def stamp_of(paths: Iterable[Path]) -> list[tuple[str, int, int, int]]:
     return stamps
 
 
-class FilePerFrame(Segmentation):
+class FilePerFrame(Listed):
     def __init__(self, files: Mapping[int, Path], description: Description | None = None) -> None:
+        super().__init__({number: path.stem for number, path in files.items()}, description)
         self.files = files
-        self._frames = {number: path.stem for number, path in files.items()}
-        self._description = description or Description()
-
-    @property
-    def frames(self) -> Frames:
-        return self._frames
-
-    @property
-    def description(self) -> Description:
-        return self._description
 
     def origin(self, frame: int | None = None) -> str:
         return str(next(iter(self.files.values())).parent if frame is None else self.files[frame])

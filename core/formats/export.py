@@ -1,13 +1,11 @@
-"""Writing an export so that it appears whole or not at all."""
+"""Exporting: choosing what to write, fitting it to a format, and telling what was lost."""
 
-import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import InputError, blame, counted, listing
-from ..files import files_under, scratch_beside, write_json
+from ..errors import InputError, counted, listing
+from ..files import files_under, write_json
 from ..labels.painted import LeftOut, Painted
 from ..labels.runs import NO_ANSWER
 from ..labels.segmentation import InMemory, Segmentation, independent
@@ -17,6 +15,7 @@ from ..labels.views import OneLevel
 from ..progress import Progress, no_progress
 from . import sidecar
 from .dataset import SOLE_ANNOTATOR, Clip, Dataset
+from .staging import staged
 from .table import Format, find_format
 from .writer import ExportVideo
 
@@ -80,14 +79,6 @@ def _fit(name: str, chosen: dict[str, Segmentation], format: Format, is_result: 
             raise InputError(f"{name}: has {count} levels and {format.name} holds one; choose it with --level")
 
 
-def check_target(folder: Path, *, overwrite: bool) -> None:
-    """So that a long computation is refused before it starts."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder}: is a file, not a folder")
-    if not overwrite and (folder / sidecar.FILE_NAME).exists():
-        raise InputError(f"{folder}: already holds an export; choose another folder, or pass --overwrite")
-
-
 def export(dataset: Dataset, folder: Path, options: ExportOptions, progress: Progress = no_progress) -> Exported:
     format = find_format(options.format, to_write=True)
     clips = dataset.select(videos=options.videos)
@@ -112,7 +103,7 @@ def export(dataset: Dataset, folder: Path, options: ExportOptions, progress: Pro
             names.update(chosen)
             left_out = left_out.plus(LeftOut.of(chosen.values()))
             tubes = _tubes(clip, chosen)
-            if format.name == "mot" and tubes:  # boxes need no finished frame
+            if writer.boxes_only and tubes:  # boxes need no finished frame
                 chosen = chosen or {SOLE_ANNOTATOR: InMemory({})}
             else:
                 chosen = {name: each for name, each in chosen.items() if each.frames}
@@ -130,7 +121,7 @@ def export(dataset: Dataset, folder: Path, options: ExportOptions, progress: Pro
                 )
             notes.frames = dict(video.frames)
             notes.shape = video.sole.shape(next(iter(video.sole.frames))) if video.sole.frames else None
-            if tubes and format.name not in ("mot", "masks", "masks-grey", "masks-16bit", "masks-rgb"):
+            if tubes and video.name not in writer.wrote_tubes:
                 writer.remark("Tubes are left out: the formats mot and masks hold them.")
             if not format.overlaps and any(map(_has_overlaps, chosen.values())):
                 writer.remark("Where regions overlap, only the upper one is kept; coco and masks-objects keep both.")
@@ -147,46 +138,3 @@ def export(dataset: Dataset, folder: Path, options: ExportOptions, progress: Pro
     if unreviewed:
         writer.remark(f"{counted(unreviewed, 'mask')} that nobody has reviewed: {sidecar.FILE_NAME} lists them.")
     return Exported(len(written.videos), frames, [*left_out.remarks(), *writer.remarks])
-
-
-@contextmanager
-def staged(folder: Path, sources: Sequence[Path] = (), *, overwrite: bool = False) -> Iterator[Path]:
-    """A hidden folder to write into, whose content moves to `folder` if all goes well.
-
-    Files in `folder` are replaced only with `overwrite`, and never those under `sources`.
-    """
-    folder = folder.resolve()
-    check_target(folder, overwrite=overwrite)
-    fresh = not folder.exists()
-    stage = scratch_beside(folder if fresh else folder / "export")
-    try:
-        with blame(folder):
-            stage.mkdir(parents=True)
-            yield stage
-            if fresh:
-                stage.rename(folder)
-            else:
-                _move_into(stage, folder, [source.resolve() for source in sources], overwrite)
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
-
-
-def _move_into(stage: Path, folder: Path, sources: Sequence[Path], overwrite: bool) -> None:
-    new = list(map(Path, files_under(stage)))
-    previous = sidecar.read_sidecar(folder)
-    # Masks left from an earlier export would pass for part of this one.
-    stale = [folder / name for name in set(map(Path, previous.files if previous else [])) - set(new)]
-    stale = [path for path in stale if path.is_file() and path.resolve().is_relative_to(folder)]
-    replaced = [folder / name for name in new if (folder / name).exists()]
-    if replaced and not overwrite:
-        raise InputError(f"{replaced[0]}: exists already; choose another folder, or pass --overwrite")
-    for source in sources:
-        if folder == source or any(
-            source.is_relative_to(folder) and p.is_relative_to(source) for p in replaced + stale
-        ):
-            raise InputError(f"{folder}: the export would change its own source, {source}")
-    for name in sorted(new, key=lambda name: name == Path(sidecar.FILE_NAME)):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (stage / name).replace(folder / name)
-    for path in stale:
-        path.unlink()

@@ -12,10 +12,10 @@ from PIL import Image
 from ..arrays import Array, Shape
 from ..errors import MAX_FRAMES, InputError, blame, check_count
 from ..files import files_in, folders_in, read_text, safe_name
-from ..frames import Frames, numbered_name
+from ..frames import numbered_name
 from ..images import open_image
 from ..labels.runs import IGNORE, MAX_ID, NO_ANSWER, LabelMap
-from ..labels.segmentation import Description, Segmentation
+from ..labels.segmentation import Listed, Segmentation
 from ..video.folder import picture_files
 from .dataset import SOLE_ANNOTATOR, Clip, Dataset, FilePerFrame, ReadOptions, stamp_of
 from .mask_images import pack_colours
@@ -67,7 +67,7 @@ class FbmsTruth(FilePerFrame):
         return stamp_of(sorted(files_in(self._definition.parent, [".dat", ".pgm", ".ppm"])))
 
 
-class Tracks(Segmentation):
+class Tracks(Listed):
     """Labelled point trajectories. Pixels without a point have no answer."""
 
     def __init__(self, path: Path) -> None:
@@ -80,24 +80,15 @@ class Tracks(Segmentation):
         check_count(length, MAX_FRAMES, "frames", path)
         if not np.isfinite(self._points).all() or not ((self._labels >= 0) & (self._labels <= MAX_ID)).all():
             raise InputError(f"{path}: has a label below 0 or a point that is no number")
-        self._frames = {frame: numbered_name(frame) for frame in range(length)}
+        super().__init__({frame: numbered_name(frame) for frame in range(length)})
         order = np.argsort(self._points[:, 2], kind="stable")
         self._labels, self._points = self._labels[order], np.floor(self._points[order] + 0.5).astype(np.int64)
         self._starts, self._first = np.searchsorted(self._points[:, 2], np.arange(length + 1)), 0
-        self._description = Description()
         if (notes := notes_for(path)) and notes.frames:
             self._frames = notes.frames
             self._shape = notes.shape
             self._first = next(iter(notes.frames)) - notes.first_position
             self._description = notes.sole()[1] or self._description
-
-    @property
-    def description(self) -> Description:
-        return self._description
-
-    @property
-    def frames(self) -> Frames:
-        return self._frames
 
     def fitted(self, shape: Shape) -> Segmentation:
         twin = copy.copy(self)

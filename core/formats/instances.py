@@ -13,7 +13,7 @@ from ..errors import InputError, blame, check_shape
 from ..frames import Frames
 from ..labels.regions import Region
 from ..labels.runs import IGNORE, MAX_ID, LabelMap, Mask
-from ..labels.segmentation import Description, Segmentation
+from ..labels.segmentation import Description, Listed, Segmentation
 from .dataset import SOLE_ANNOTATOR, stamp_of
 from .sidecar import VideoNotes
 
@@ -113,7 +113,7 @@ def named_region(region: int, category: str, name: str = "") -> Region:
     )
 
 
-class Instances(Segmentation):
+class Instances(Listed):
     """Later parts cover earlier ones."""
 
     def __init__(
@@ -128,31 +128,16 @@ class Instances(Segmentation):
         named: bool = True,
     ) -> None:
         check_shape(shape, files[0])
-        self._files = files
-        self._shape = shape
-        self._frames = dict(sorted(frames.items()))
-        self._parts = parts
-        self._named = named
+        self._files, self._shape, self._parts = files, shape, parts
         self.annotator, recorded = notes.sole() if notes else (None, None)
-        self._description = recorded or Description({region.id: region for region in regions if region.id != IGNORE})
+        described = recorded or Description({region.id: region for region in regions if region.id != IGNORE})
+        super().__init__(dict(sorted(frames.items())), described, has_names=named)
         self._restack = recorded is not None
         if strays := {n for each in parts.values() for n, _ in each if not 0 < n <= MAX_ID and n != IGNORE}:
             raise InputError(f"{files[0]}: the id {min(strays)} is not between 1 and {MAX_ID:,}")
 
     def by_annotator(self) -> dict[str, Segmentation]:
         return {self.annotator or SOLE_ANNOTATOR: self}
-
-    @property
-    def frames(self) -> Frames:
-        return self._frames
-
-    @property
-    def has_names(self) -> bool:
-        return self._named
-
-    @property
-    def description(self) -> Description:
-        return self._description
 
     def masks(self, frame: int, level: int = 0) -> dict[int, Mask]:
         masks: dict[int, Mask] = {}

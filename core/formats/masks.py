@@ -8,10 +8,10 @@ import msgspec
 
 from ..errors import InputError, size_text
 from ..files import files_in, folders_in, safe_name
-from ..frames import Frames, number_frames
+from ..frames import number_frames
 from ..labels.regions import Region
 from ..labels.runs import IGNORE, LabelMap, Mask
-from ..labels.segmentation import Description, Segmentation
+from ..labels.segmentation import Description, Listed, Segmentation
 from .dataset import SOLE_ANNOTATOR, Clip, Dataset, FilePerFrame, ReadOptions
 from .layout import LABEL_FOLDERS, PictureFinder, child
 from .mask_images import IGNORE_IN, MASK_SUFFIXES, MaskImage, MaskStyle, narrowest_encoding, write_mask
@@ -60,7 +60,7 @@ class MaskFolder(FilePerFrame):
         return all(ids.tolist() in ([], [1]) for ids in ends)
 
 
-class ObjectFolders(Segmentation):
+class ObjectFolders(Listed):
     """A folder of black and white masks per object. They may overlap."""
 
     def __init__(self, folders: list[Path]) -> None:
@@ -68,23 +68,15 @@ class ObjectFolders(Segmentation):
         ids = [int(folder.name) for folder in folders] if by_number else range(1, len(folders) + 1)
         self._objects = dict(zip(ids, map(MaskFolder, folders), strict=True))
         self._numbers = {n: {name: frame for frame, name in each.frames.items()} for n, each in self._objects.items()}
-        self._frames = number_frames({name for names in self._numbers.values() for name in names})
+        frames = number_frames({name for names in self._numbers.values() for name in names})
         self._folder = folders[0].parent
         named = zip(ids, folders, strict=True)
         regions = {n: msgspec.structs.replace(Region.plain(n), name=folder.name) for n, folder in named}
         notes = notes_for(self._folder)
-        if notes and set(notes.frames.values()) == set(self._frames.values()):
-            self._frames = notes.frames
+        if notes and set(notes.frames.values()) == set(frames.values()):
+            frames = notes.frames
         self.annotator, recorded = notes.sole() if notes else (None, None)
-        self._description = recorded or Description({} if by_number else regions)
-
-    @property
-    def frames(self) -> Frames:
-        return self._frames
-
-    @property
-    def description(self) -> Description:
-        return self._description
+        super().__init__(frames, recorded or Description({} if by_number else regions))
 
     def _parts(self, frame: int) -> dict[int, Mask]:
         parts: dict[int, Mask] = {}
@@ -184,6 +176,7 @@ class MaskWriter(Writer):
         folder = self.make_folder(*([] if self.single else [video.folder_name]))
         if video.tubes:
             write_tubes(folder / TUBES_FILE, video.tubes)
+            self.wrote_tubes.add(video.name)
         return self.write_masks(video, folder)
 
     def write_masks(self, video: ExportVideo, folder: Path) -> VideoNotes:

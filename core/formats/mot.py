@@ -172,13 +172,15 @@ def read_results(path: Path, options: ReadOptions) -> Dataset | None:
 class MotWriter(Writer):
     """A video's tubes or, without any, the boxes around its regions."""
 
+    boxes_only = True
+
     def add(self, video: ExportVideo) -> VideoNotes:
+        self.wrote_tubes.add(video.name)
         tubes = video.tubes
         if not tubes:
             self.remark("MOT holds boxes: the masks were replaced by the boxes around them.")
-            tubes = [
-                tube.renumbered(positions) for positions in [video.positions] for tube in spanned_tubes(video.sole)
-            ]
+            positions = video.positions
+            tubes = [tube.renumbered(positions) for tube in spanned_tubes(video.sole)]
         self.advance()
         if video.is_result:
             write_tubes(path := self.folder / f"{video.folder_name}.txt", tubes)

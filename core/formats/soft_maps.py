@@ -1,6 +1,5 @@
 """Results that give a boundary strength per pixel, and become levels by thresholding."""
 
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -49,10 +48,6 @@ class StrengthImages(FilePerFrame):
         self._positions = {frame: n for n, frame in enumerate(self.files)}
         self._double_size = all(path.suffix.lower() == ".bmp" for path in self.files.values())
         self._last: tuple[int, Array] | None = None
-
-    @property
-    def levels(self) -> Sequence[float]:
-        return self._levels
 
     @property
     def has_regions(self) -> bool:

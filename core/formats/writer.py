@@ -54,10 +54,14 @@ class ExportVideo:
 
 
 class Writer(ABC):
+    boxes_only = False
+
     def __init__(self, folder: Path, *, single: bool, advance: Callable[[], None]) -> None:
         """`single` says that there is one video. Call `advance` after each frame: it raises to cancel."""
         self.folder, self.single, self.advance = folder, single, advance
         self.remarks: dict[str, None] = {}
+        self.wrote_tubes: set[str] = set()
+        """The videos whose tubes it has a place for."""
 
     @abstractmethod
     def add(self, video: ExportVideo) -> VideoNotes:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Array, Ids, Positions
 from ..kernel import kernel
-from .runs import LabelMap, Mask
+from .runs import LabelMap
 from .segmentation import Segmentation
 
 
@@ -113,7 +113,3 @@ def thin_boundaries(segmentation: Segmentation, frame: int, level: int = 0) -> P
         labels = segmentation.labels(frame, level)
         return thin(boundary_pixels(labels), labels.shape)
     return given.pixels.positions() if given.thinned else thin(given.pixels.positions(), given.pixels.shape)
-
-
-def mask_boundary(mask: Mask) -> Positions:
-    return boundary_pixels(mask.to_labels())

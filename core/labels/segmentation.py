@@ -121,7 +121,33 @@ def independent(truths: Mapping[str, Segmentation]) -> dict[str, Segmentation]:
     return {name: truth for name, truth in truths.items() if not truth.description.derived} or dict(truths)
 
 
-class InMemory(Segmentation):
+class Listed(Segmentation):
+    """One that is told its frames, its description and its levels."""
+
+    def __init__(
+        self, frames: Frames, description: Description | None = None, *, levels: int = 1, has_names: bool = True
+    ) -> None:
+        self._frames, self._description, self._has_names = frames, description or Description(), has_names
+        self._levels: Sequence[float] = range(1, levels + 1)
+
+    @property
+    def frames(self) -> Frames:
+        return self._frames
+
+    @property
+    def description(self) -> Description:
+        return self._description
+
+    @property
+    def levels(self) -> Sequence[float]:
+        return self._levels
+
+    @property
+    def has_names(self) -> bool:
+        return self._has_names
+
+
+class InMemory(Listed):
     def __init__(
         self,
         maps: Mapping[int, Sequence[LabelMap]],
@@ -129,31 +155,17 @@ class InMemory(Segmentation):
         description: Description | None = None,
         names: Frames | None = None,
     ) -> None:
-        self._maps = dict(sorted(maps.items()))
-        self._named = names is not None or list(self._maps) != list(range(len(self._maps)))
-        self._frames = names or {frame: numbered_name(frame) for frame in self._maps}
-        self._name = name
-        self._description = description or Description()
+        self._maps, self._name = dict(sorted(maps.items())), name
+        super().__init__(
+            names or {frame: numbered_name(frame) for frame in self._maps},
+            description,
+            levels=max(map(len, maps.values()), default=1),
+            has_names=names is not None or list(self._maps) != list(range(len(maps))),
+        )
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[int, ArrayLike], name: str = "arrays") -> "InMemory":
         return cls({frame: [LabelMap.from_array(array)] for frame, array in arrays.items()}, name)
-
-    @property
-    def frames(self) -> Frames:
-        return self._frames
-
-    @property
-    def has_names(self) -> bool:
-        return self._named
-
-    @property
-    def levels(self) -> Sequence[float]:
-        return range(1, len(next(iter(self._maps.values()), [None])) + 1)
-
-    @property
-    def description(self) -> Description:
-        return self._description
 
     def labels(self, frame: int, level: int = 0) -> LabelMap:
         return self._maps[frame][level]

@@ -17,7 +17,7 @@ from ..assist.windows import whole
 from ..labels.runs import LabelMap
 from ..models.prompts import POSITIVE
 from ..models.sam import Sam
-from ..video.superpixels import lab, superpixels
+from ..video.superpixels import lab, size_for, superpixels
 from .cells import Edges, borders, means
 
 _SHAPE = 448, 672
@@ -121,7 +121,7 @@ def cut_levels(count: int, merges: Sequence[tuple[int, int, float]], heights: Ar
 
 
 def cells_of(picture: Picture) -> Array:
-    return superpixels(lab(picture), max(3, round((picture.shape[0] * picture.shape[1] / _CELLS) ** 0.5)))
+    return superpixels(lab(picture), size_for(picture.shape, _CELLS))
 
 
 def build_hierarchy(sam: Sam, picture: Picture, levels: int, probes: int) -> Hierarchy:

@@ -16,9 +16,8 @@ from ..arrays import Array, Picture, Shape
 from ..errors import blame
 from ..files import cache_folder, code_stamp, folders_in, scratch_beside
 from ..formats.dataset import stamp_of
-from ..frames import Frames
 from ..labels.runs import LabelMap
-from ..labels.segmentation import Description, Segmentation
+from ..labels.segmentation import Description, Listed, Segmentation
 from ..labels.tubes import Tube
 from ..progress import Progress, no_progress
 from ..video.flow import resize, shrunk_shape
@@ -62,28 +61,14 @@ class Stage:
             return msgspec.msgpack.decode((self.folder / "record").read_bytes(), type=model)
 
 
-class Computed(Segmentation):
+class Computed(Listed):
     """Label maps that are fetched, or drawn, when they are asked for."""
 
     def __init__(
         self, job: "Job", fetch: Callable[[int, int], LabelMap], levels: int = 1, description: Description | None = None
     ) -> None:
-        self._source = job.source
-        self._fetch = fetch
-        self._levels = levels
-        self._description = description or Description()
-
-    @property
-    def frames(self) -> Frames:
-        return self._source.frames
-
-    @property
-    def levels(self) -> Sequence[float]:
-        return range(1, self._levels + 1)
-
-    @property
-    def description(self) -> Description:
-        return self._description
+        super().__init__(job.source.frames, description, levels=levels)
+        self._source, self._fetch = job.source, fetch
 
     def labels(self, frame: int, level: int = 0) -> LabelMap:
         labels = self._fetch(frame, level)

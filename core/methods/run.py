@@ -12,8 +12,9 @@ import msgspec
 from ..errors import InputError
 from ..files import safe_name
 from ..formats.dataset import Clip, Dataset
-from ..formats.export import Exported, ExportOptions, check_target, export, staged
+from ..formats.export import Exported, ExportOptions, export
 from ..formats.mot import write_tubes
+from ..formats.staging import check_target, staged
 from ..formats.table import find_format, read_dataset
 from ..labels.segmentation import Description, Segmentation, numbers_in
 from ..labels.tubes import Tube, by_position, place_tubes

@@ -14,7 +14,7 @@ from ..arrays import Array
 from ..kernel import kernel
 from ..labels.runs import LabelMap
 from ..video.flow import FlowEstimator
-from ..video.superpixels import lab, superpixels
+from ..video.superpixels import lab, size_for, superpixels
 from .cells import Edges, borders, join_edges, links
 from .job import Computed, Job, Outcome, Stage
 from .table import SupervoxelParameters
@@ -160,7 +160,7 @@ class _Stream:
 def segment(job: Job, parameters: SupervoxelParameters) -> Outcome:
     def compute(stage: Stage) -> None:
         estimator, stream = FlowEstimator(job.shape), _Stream(parameters)
-        size = max(3, round((job.shape[0] * job.shape[1] / _CELLS) ** 0.5))
+        size = size_for(job.shape, _CELLS)
         window: dict[int, _Frame] = {}
         inherited, before = None, (np.zeros(0), np.zeros(0))
         for frame in job.counting(job.frames):

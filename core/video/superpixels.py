@@ -1,5 +1,7 @@
 """SLIC superpixels (Achanta et al., PAMI 2012). scikit-image's take ten times as long, which a video cannot afford."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -86,3 +88,8 @@ def superpixels(colours: Array, size: int, compactness: float = 14) -> Array:
     planes = np.ascontiguousarray(cv2.GaussianBlur(colours, (3, 3), 0).transpose(2, 0, 1), np.float32)
     planes[0] *= 0.5  # lightness is stored on a scale 2.55 times that of the colours
     return _connect(_cluster(planes, size, compactness), size * size // 5)
+
+
+def size_for(shape: tuple[int, ...], count: int) -> int:
+    """At which a picture has about so many superpixels."""
+    return max(3, round(math.sqrt(shape[0] * shape[1] / count)))

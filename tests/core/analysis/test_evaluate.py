@@ -13,7 +13,7 @@ from scipy.io import loadmat, savemat
 
 import tubelab.core as tubelab
 from tests.samples import moving_boxes, write_frames, write_masks, write_vsb
-from tubelab.core.analysis import tallies
+from tubelab.core.analysis import evaluate as scoring
 from tubelab.core.labels import edits
 from tubelab.core.labels.annotation import Entry, Key
 from tubelab.core.labels.runs import Mask
@@ -81,10 +81,8 @@ def test_scores_are_the_same_with_any_jobs_and_on_a_cluster(davis, tmp_path, cli
 def test_a_rerun_scores_only_videos_whose_files_changed(davis, tmp_path, cli, monkeypatch):
     first = cli.scores(davis, tmp_path / "result")
     write_masks(tmp_path / "result/b", LABELS)
-    scored, tally = [], tallies.tally_video
-    monkeypatch.setattr(
-        tallies, "tally_video", lambda *arguments: (scored.append(arguments[3].name), tally(*arguments))
-    )
+    scored, tally = [], scoring.tally_video
+    monkeypatch.setattr(scoring, "tally_video", lambda *arguments: scored.append(arguments[0]) or tally(*arguments))
     second = cli.scores(davis, tmp_path / "result")
     assert (
         scored == ["b"] and second["videos"]["b"]["jf"]["mean"] == 1 and second["videos"]["a"] == first["videos"]["a"]
