@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import counted, listing
 from ..labels.annotation import Annotation
 from ..labels.regions import CHOICES, MOTION, RIGIDITY
-from ..labels.runs import IGNORE, Mask
+from ..labels.runs import BACKGROUND, IGNORE, LabelMap
 from ..progress import Progress, no_progress
 from .findings import Finding
 
@@ -26,15 +26,17 @@ def _stretches(frames: Sequence[int], timeline: Sequence[int]) -> Iterator[tuple
             yield members[0], members[-1]
 
 
-def _specks(mask: Mask) -> list[tuple[int, int, int, int]]:
-    import cv2
+def _specks(labels: LabelMap) -> Iterator[tuple[int, int, tuple[int, int, int, int]]]:
+    """Each region that has any, their number, and the box of the first."""
+    from ..labels.pieces import piece_mask, pieces_of  # SciPy is slow to import, and the window does without
 
-    left, top, width, height = mask.box()
-    rows = np.arange(top, top + height), np.arange(left, left + width)
-    dense = mask.to_labels().sample(*rows).to_array(np.uint8)
-    pieces = cv2.connectedComponentsWithStats(dense)[2][1:].tolist()
-    largest = min(_SPECK_SHARE * mask.area, max(4, _SPECK_PIXELS * mask.shape[0] * mask.shape[1]))
-    return [(left + x, top + y, wide, high) for x, y, wide, high, area in pieces if area <= largest]
+    pieces = pieces_of(labels)
+    regions, places = np.unique(pieces.values, return_inverse=True)
+    largest = np.minimum(_SPECK_SHARE * np.bincount(places, pieces.areas), max(4, _SPECK_PIXELS * labels.size))
+    specks = np.flatnonzero(pieces.areas <= largest[places])
+    for place, first, count in zip(*np.unique(places[specks], return_index=True, return_counts=True), strict=True):
+        if regions[place] not in (BACKGROUND, IGNORE):
+            yield int(regions[place]), int(count), piece_mask(labels, pieces, specks[first]).box()
 
 
 def check_annotation(
@@ -88,17 +90,8 @@ def check_annotation(
             add("attribute", f"{each.name}: {listing(sorted(unset))} unset", min(unset.values()), regions=[each.id])
     for done, frame in enumerate(labelled):
         progress(done, len(labelled))
-        for region, mask in annotation.labels(frame).masks().items():
-            if (
-                region != IGNORE
-                and annotation.entries[frame][region].state != "propagated"
-                and (specks := _specks(mask))
-            ):
-                add(
-                    "speck",
-                    f"{annotation.regions[region].name} has {counted(len(specks), 'stray speck')}",
-                    frame,
-                    regions=[region],
-                    box=specks[0],
-                )
+        for region, count, box in _specks(annotation.labels(frame)):
+            if annotation.entries[frame][region].state != "propagated":
+                text = f"{annotation.regions[region].name} has {counted(count, 'stray speck')}"
+                add("speck", text, frame, regions=[region], box=box)
     return findings

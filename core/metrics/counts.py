@@ -1,6 +1,7 @@
 """The four counts behind a precision and a recall."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 
@@ -37,4 +38,5 @@ class Counts(NamedTuple):
 
 
 def pooled(counts: Iterable[Counts]) -> Counts:
-    return Counts(*map(sum, zip(*counts, strict=True)))
+    flat = list(chain.from_iterable(counts))
+    return Counts(*(sum(flat[place::4]) for place in range(4)))

@@ -27,11 +27,13 @@ class InspectingScorer(LiveScorer):
     view: str | None = None
     _pair_totals: dict[tuple[str, str], Overlap] | None = None
 
+    _course: tuple[object, Course] | None = None
+
     def show(self, view: str | None) -> None:
         self.view = view
 
     def forgotten(self) -> None:
-        self._pair_totals = None
+        self._pair_totals = self._course = None
 
     def _reference(self) -> str | None:
         """Views that need one annotator take the one whom the result fits best."""
@@ -80,6 +82,14 @@ class InspectingScorer(LiveScorer):
         return explain.explain_volumes(
             self.view, result, {name: self.truths[name].labels(frame) for name in names}, totals
         )
+
+    def new_course(self) -> Course | None:
+        """None if it is the same as last time, since a long video's takes a while to make and to send."""
+        about = self.level, self.counted, len(self.levels[self.level].boundary)
+        if self._course and self._course[0] == about:
+            return None
+        self._course = about, self.course()
+        return self._course[1]
 
     def course(self) -> Course:
         known = self.levels[self.level]

@@ -23,7 +23,7 @@ class Reply(NamedTuple):
     settled: bool
     explanation: Explanation | None
     course: Course | None
-    """Only once the scores have settled."""
+    """Only once the scores have settled, and if it has changed."""
 
 
 def serve(connection: Connection) -> None:
@@ -46,6 +46,6 @@ def serve(connection: Connection) -> None:
         full = not busy or time.monotonic() - reported > _REPORT_SECONDS
         if full or scorer.progress_in_view() != shown:
             shown = scorer.progress_in_view()
-            course = None if busy else scorer.course()
+            course = None if busy else scorer.new_course()
             connection.send(Reply(serial, scorer.report(curves=full), not busy, scorer.explanation(), course))
             reported = time.monotonic() if full else reported

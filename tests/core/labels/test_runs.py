@@ -3,7 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from skimage import measure
 
+from tubelab.core.labels.pieces import pieces_of
 from tubelab.core.labels.runs import IGNORE, LabelMap, Mask
 
 SHAPES = st.tuples(st.integers(1, 7), st.integers(1, 9))
@@ -45,3 +47,15 @@ def test_negative_values_mean_ignore_and_fractions_are_refused():
         LabelMap.from_array([[0.5]])
     with pytest.raises(ValueError, match="past the limit"):
         LabelMap.from_array([[2**40]])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_pieces_are_those_of_the_dense_map(seed):
+    rng = np.random.default_rng(seed)
+    dense = rng.integers(0, 4, rng.integers(1, 14, 2)).repeat(1 + seed % 3, axis=1)
+    pieces = pieces_of(LabelMap.from_array(dense))
+    expected = measure.label(dense, background=-1, connectivity=2) - 1
+    assert np.array_equal(np.repeat(pieces.numbers, np.diff(pieces.starts, append=dense.size)), expected.ravel())
+    assert np.array_equal(pieces.areas, np.bincount(expected.ravel())) and np.array_equal(
+        pieces.values[expected], dense
+    )
