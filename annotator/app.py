@@ -41,7 +41,7 @@ def start(request: Request) -> "tuple[QApplication, MainWindow]":
     apply_theme(application)
     window = MainWindow(preferences)
     if loading and wait([loading], _PATIENCE_SECONDS).done:
-        window.session.adopt(loading.result())
+        window.session.take_up(loading.result())
         window.session.begin(request)
     elif loading:
         window.session.load("Opening", loading.result, lambda: window.session.begin(request))

@@ -2,21 +2,23 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
-import msgspec
 from PySide6.QtCore import QObject, Signal
 
-from ..core.errors import InputError
-from ..core.labels.annotation import Annotation, Entry, Key
+from ..core.errors import InputError, counted
+from ..core.labels.adopting import Found, add_found, adopt
+from ..core.labels.annotation import Annotation
 from ..core.labels.edits import Edit, fresh_region
+from ..core.processes import run_in_process
 from ..core.project.document import Change, Document
 from ..core.project.project import Project
 from ..core.project.sources import Library
 from ..core.project.store import Step
 from ..core.project.workspace import Workspace
 from ..viewer.jobs import Jobs
-from ..viewer.state import ViewState
+from ..viewer.state import Layer, ViewState
 from .assistant import Assistant
 from .loading import Loaded, Request, claim, load_project, load_video
 from .preferences import Preferences
@@ -52,7 +54,7 @@ class Session(QObject):
         """Editing pauses meanwhile, since the work may close the workspace."""
 
         def finish(loaded: Loaded) -> None:
-            self.adopt(loaded)
+            self.take_up(loaded)
             then()
 
         def resume() -> None:
@@ -72,7 +74,7 @@ class Session(QObject):
             return False
         return True
 
-    def adopt(self, loaded: Loaded) -> None:
+    def take_up(self, loaded: Loaded) -> None:
         if self.document:
             self.document.listeners.clear()
         if loaded.library is not self.library:
@@ -191,13 +193,20 @@ class Session(QObject):
         """Whether anything changed. If the edit is refused, the status bar says why."""
         return self._attempt(lambda document: document.apply(make(document.annotation)))
 
-    def add_region(self, label: str, annotation: Annotation | None, category: str, entries: dict[int, Entry]) -> None:
+    def add_found(self, label: str, annotation: Annotation | None, found: Sequence[Found]) -> None:
         """What a background job found for `annotation`, if that is still the one being edited."""
-        if annotation is not None and annotation is self.state.annotation and entries:
-            region = msgspec.structs.replace(fresh_region(annotation), category=category)
-            masks = {Key("mask", frame, region.id): entry for frame, entry in entries.items()}
-            if self.edit(lambda _: Edit(label, {Key("region", 0, region.id): region, **masks})):
-                self.state.select_region(region.id)
+        if annotation is not None and annotation is self.state.annotation:
+            first = fresh_region(annotation).id
+            if self.edit(lambda _: add_found(annotation, found, label)):
+                self.state.select_region(first)
+                self.state.hint.emit(f"Added {counted(len(found), 'region')} to review. Shift+J accepts all masks.")
+
+    def adopt_from(self, layer: Layer, region: int | None) -> None:
+        """One of a layer's regions, or all."""
+        if layer.segmentation:
+            work = partial(adopt, layer.segmentation, region, layer.level)
+            keep = partial(self.add_found, "Adopt", self.state.annotation)
+            self.jobs.start("Adopting", partial(run_in_process, work), keep)
 
     def begin_step(self, label: str) -> tuple[Document, Step] | None:
         """For a background job's output; see `Document.extend`."""

@@ -16,6 +16,7 @@ from ...core.processes import run_in_process, stream_from_process
 from ...core.project.document import Document
 from ...core.project.store import Step
 from ...viewer.jobs import Job
+from ...viewer.state import Layer
 from ..commands import Command, Menus
 
 if TYPE_CHECKING:
@@ -134,6 +135,22 @@ class AssistMenu:
 
         MethodDialog(self._window, self._session, self._parameters).open()
 
+    def _scored_result(self) -> Layer | None:
+        layer = self._state.layer(self._window.scoring.subject)
+        return (
+            layer
+            if layer and layer.kind == "result" and layer.segmentation and layer.segmentation.has_regions
+            else None
+        )
+
+    def _adopt_all(self) -> None:
+        """The result is hidden, since it would lie over its own copy."""
+        if layer := self._scored_result():
+            self._session.adopt_from(layer, None)
+            for each in self._state.layers:
+                each.look.visible["annotate"] &= each.name != layer.name or each.is_annotator
+            self._state.set_mode("annotate")
+
     def _suggest(self) -> None:
         state, annotation = self._state, self._state.annotation
 
@@ -225,6 +242,13 @@ class AssistMenu:
                     "Run one of the papers' methods; its result becomes a layer.",
                     self._run_method,
                     enabled=has_pictures,
+                ),
+                Command(
+                    "adopt-all",
+                    "Adopt the whole result",
+                    "Every region of the scored result becomes yours, to correct and accept.",
+                    self._adopt_all,
+                    enabled=lambda: state.annotation and self._scored_result(),
                 ),
                 None,
                 Command(

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QInputDialog
 
 from ...core.assist.engines import run_tube
 from ...core.labels import edits, tube_edits
+from ...core.labels.adopting import Found
 from ...core.labels.annotation import Annotation, Entry
 from ...core.labels.tubes import Tube
 from ...core.models.catalogue import SAM2
@@ -59,7 +60,9 @@ class TubeMenu:
         if tube and video and video.pictures:
 
             def keep(entries: dict[int, Entry]) -> None:
-                self._session.add_region("Masks from a tube", annotation, tube.category, entries)
+                self._session.add_found(
+                    "Masks from a tube", annotation, [Found(tube.category, entries)] if entries else []
+                )
 
             work = partial(run_tube, video.pictures.twin(), tube, self._session.assistant.weights)
             self._session.jobs.start("Turning the tube into masks", partial(run_in_process, work), keep)

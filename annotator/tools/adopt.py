@@ -1,13 +1,9 @@
 """Taking a region of a result as the start of one's own."""
 
-from functools import partial
-
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QMouseEvent
 
-from ...core.labels import edits
 from ...core.labels.runs import BACKGROUND, MAX_ID
-from ...core.processes import run_in_process
 from ...viewer.canvas import Pixel
 from .base import Tool
 
@@ -21,10 +17,6 @@ class Adopt(Tool):
             labels = self.canvas.feed.labels(layer) if layer.kind != "own" and state.is_visible(layer) else None
             value = labels.value_at(pixel[1], pixel[0]) if labels else BACKGROUND
             if layer.segmentation and layer.segmentation.has_regions and BACKGROUND < value <= MAX_ID:
-                work = partial(edits.adopted_entries, layer.segmentation, value, layer.level)
-                keep = partial(
-                    self.session.add_region, "Adopt", state.annotation, layer.segmentation.region(value).category
-                )
-                self.session.jobs.start("Adopting", partial(run_in_process, work), keep)
+                self.session.adopt_from(layer, value)
                 return
         state.hint.emit("No result that is shown has a region here.")

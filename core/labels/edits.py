@@ -3,7 +3,8 @@
 Where a function takes `frames`, None means the whole video.
 """
 
-from collections.abc import Collection, Iterable
+import itertools
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,12 +40,16 @@ def check_unlocked(annotation: Annotation, *regions: int) -> None:
             raise InputError(f"{annotation.regions[region].name} is locked")
 
 
-def fresh_region(annotation: Annotation) -> Region:
-    region_id = max(annotation.regions, default=0) + 1
-    if region_id > MAX_ID:
-        region_id = next(free for free in range(1, MAX_ID) if free not in annotation.regions)
+def fresh_regions(annotation: Annotation) -> Iterator[Region]:
+    """Under free ids, each on top of the one before."""
+    ids = itertools.chain(range(max(annotation.regions, default=0) + 1, MAX_ID + 1), range(1, MAX_ID))
     top = max((region.stack for region in annotation.regions.values()), default=0)
-    return msgspec.structs.replace(Region.plain(region_id), stack=top + 1)
+    for stack, region_id in enumerate((n for n in ids if n not in annotation.regions), top + 1):
+        yield msgspec.structs.replace(Region.plain(region_id), stack=stack)
+
+
+def fresh_region(annotation: Annotation) -> Region:
+    return next(fresh_regions(annotation))
 
 
 def add_region(region: Region) -> Edit:
@@ -205,18 +210,6 @@ def _keeping_frames_finished(annotation: Annotation, changes: Draft) -> Draft:
             if first < frame < last and not was_gap:
                 changes[Key("mask", frame, region)] = Entry()
     return changes
-
-
-def adopted_entries(
-    source: Segmentation, region: int, level: int, progress: Progress = no_progress
-) -> dict[int, Entry]:
-    """One region of a result from its first frame to its last, as masks that are still to be reviewed."""
-    entries = {}
-    for count, frame in enumerate(source.frames):
-        progress(count, len(source.frames))
-        entries[frame] = Entry(source.labels(frame, level).mask([region]).pack(), "propagated")
-    shown = [frame for frame, entry in entries.items() if entry.packed]
-    return {frame: entry for frame, entry in entries.items() if shown and shown[0] <= frame <= shown[-1]}
 
 
 def replace_everything(annotation: Annotation, items: Changes, label: str) -> Edit:

@@ -153,3 +153,18 @@ def test_an_exception_is_shown_and_logged_and_the_window_lives_on(user, monkeypa
     user.dialog().close()
     user.keys("Del")
     assert not np.array_equal(user.labels(), TRUTH[0])
+
+
+def test_a_whole_result_is_adopted_mended_and_accepted(open_window, clip, tmp_path):
+    split = TRUTH * (np.arange(8) % 7 > 0)[:, None, None]
+    whole = split.copy()
+    split[4:][split[4:] == 2] = 9
+    user = open_window(clip, results=[write_masks(tmp_path / "result", split)])
+    user.run("adopt-all")
+    assert user.state.annotation.frame_states() == ([], [], list(range(8)))
+    user.keys("3", "Ctrl+M")
+    user.choose(user.dialog().partner, "Region 2")
+    user.accept()
+    user.keys("Shift+J")
+    assert user.state.annotation.frame_states().finished == list(range(8))
+    assert np.array_equal([user.labels(frame) for frame in range(8)], whole)
