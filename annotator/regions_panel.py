@@ -143,7 +143,7 @@ class RegionsPanel(QWidget):
         header = view.header()
         header.setStretchLastSection(False)
         header.setMinimumSectionSize(22)
-        for place, width in ((ID, 28), (CLASS, 56), (ATTRIBUTES, 104), (VISIBLE, 24), (LOCKED, 24)):
+        for place, width in ((ID, 28), (CLASS, 58), (ATTRIBUTES, 132), (VISIBLE, 24), (LOCKED, 24)):
             header.resizeSection(place, width)
         header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
         view.pressed.connect(self._pressed)

@@ -114,7 +114,7 @@ def effort(bench):
         for way, made in counts.items():
             annotation, mean, keys = start.copy(), scores.mean(), 1
             while mean < 90 and keys < 8:
-                frame = most_doubtful(annotation) if way == "review key" else next(halving)
+                frame = most_doubtful(annotation).frame if way == "review key" else next(halving)
                 mean, keys = track(clip.video, clip.truth, "sam2", [frame], annotation)[0].mean(), keys + 1
             made.append(keys)
             print(f"  {name:16} {way:14} {keys} masks, J {mean:.1f}", flush=True)

@@ -54,15 +54,20 @@ class ScoresPanel(QWidget):
         self._about: object = None
         self._redraw = Throttle(self, self._draw_curves, 120)
         self._layout = column(row(label("Scores", "heading"), self.subject, self.subset, spacing=6), margin=8)
-        self._layout.addLayout(self._make_table())
+        self._table = QWidget()
+        self._table.setLayout(self._make_table())
+        self._table.hide()
+        self._layout.addWidget(self._table)
         self._layout.addWidget(self.note)
-        self._layout.addLayout(self._plot_area, 1)
+        self._layout.addLayout(self._plot_area, 1000)
+        self._layout.addStretch(1)
         self.setLayout(self._layout)
         scoring.changed.connect(self._refresh)
 
     def _make_table(self) -> QGridLayout:
         table = QGridLayout()
         table.setSpacing(2)
+        table.setContentsMargins(0, 0, 0, 0)
         for side, (scope, title) in enumerate((("frame", "This frame"), ("video", "Whole video"))):
             table.addWidget(label(title, "muted"), 0, 1 + 4 * side, 1, 3, Qt.AlignmentFlag.AlignCenter)
             for place, figure in enumerate(_FIGURES, 1 + 4 * side):
@@ -97,6 +102,9 @@ class ScoresPanel(QWidget):
             self.subset.show_value(scoring.subset)
             for choice in (self.subject, self.subset):
                 choice.setEnabled(bool(options))
+            self._table.setVisible(bool(options))
+            if self.plot:
+                self.plot.widget.setVisible(bool(options))
         if scoring.reply is None:
             self._curve = []
             for cell in self.cells.values():

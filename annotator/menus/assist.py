@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...core.assist.engines import ENGINES, run_plan, run_suggestions
 from ...core.assist.propagation import Output, Plan, admit, is_key
-from ...core.assist.review import most_doubtful
+from ...core.assist.review import Place, most_doubtful
 from ...core.errors import counted
 from ...core.labels import edits
 from ...core.labels.annotation import Annotation
@@ -27,7 +27,7 @@ class AssistMenu:
     def __init__(self, window: "MainWindow") -> None:
         self._window, self._session, self._state = window, window.session, window.state
         self._running: tuple[Job, Document, Step] | None = None
-        self._seen: list[int] = []
+        self._seen: list[Place] = []
         self._parameters: dict[str, dict[str, Any]] = {}
         self._session.leaving.connect(self.stop)
         self._state.labels_changed.connect(self._labels_changed)
@@ -116,16 +116,13 @@ class AssistMenu:
 
     def _next_doubt(self) -> None:
         """Pressed again without an edit, it goes on to the next most doubtful place."""
-        frame = most_doubtful(self._state.annotation, self._seen) if self._state.annotation else None
-        if frame is None or self._state.annotation is None:
+        place = most_doubtful(self._state.annotation, self._seen) if self._state.annotation else None
+        if place is None:
             self._state.hint.emit("Every mask has been reviewed.")
             return
-        self._seen.append(frame)
-        self._state.go_to(frame)
-        entries = self._state.annotation.entries[frame]
-        self._state.select_region(
-            min(self._state.annotation.unreviewed_regions(frame), key=lambda n: entries[n].confidence or 0)
-        )
+        self._seen.append(place)
+        self._state.go_to(place.frame)
+        self._state.select_region(place.region)
 
     def _accept(self, frames: range | None) -> None:
         self._session.edit(lambda annotation: edits.accept(annotation, frames))

@@ -160,7 +160,9 @@ class _Sweep:
         ours = self._mark(stretch.region, stretch.key)
         theirs = old.sources[not self._side] if old and rival else 0
         mask = guess.mask if agreed is None else agreed
-        return Entry(mask.pack(), "propagated", round(confidence, 3), (theirs, ours) if self._side else (ours, theirs))
+        return Entry(
+            mask.pack(), "propagated", round(float(confidence), 3), (theirs, ours) if self._side else (ours, theirs)
+        )
 
     def _is_over(self, stretch: _Stretch, frame: int) -> bool:
         if frame == stretch.last_gap:

@@ -24,6 +24,8 @@ SHARING = 0.75
 """Two objects share a window if the joint one has at most this much of their two windows' area."""
 TRUSTED = 0.3
 _SEARCH_GROWTH = 1.35
+_FRINGE, _OWN = 0.15, 0.85
+"""Shares of what a region wanted that it kept against the others."""
 
 
 @dataclass
@@ -96,14 +98,17 @@ class SamTracker:
         windows = {region: self._tracks[region].window() for region in follow}
         features = self._encode(picture, windows | {region: around(mask) for region, mask in given.items() if mask})
         found = {region: self._find(self._tracks[region], features[region]) for region in follow}
-        masks = _compete(
-            {region: (features[region].window, logits) for region, (logits, *_) in found.items()}, given, shape
-        )
-        guesses = {}
+        wanted = {region: (features[region].window, logits) for region, (logits, *_) in found.items()}
+        masks, guesses = _compete(wanted, given, shape), {}
         for region, (logits, pointer, quality, presence) in found.items():
-            self._update(self._tracks[region], features[region], masks[region], logits, pointer, quality)
+            kept = _kept_share(masks[region], logits)
+            # A mask that lies much on another region is not remembered, or this one would go on to follow that.
+            trusted = quality > TRUSTED and kept > _OWN
+            self._update(self._tracks[region], features[region], masks[region], logits, pointer if trusted else None)
             sure = 1 / (1 + math.exp(-min(abs(presence), 20)))
-            guesses[region] = Guess(masks[region], quality * sure if masks[region] else 0.8 * sure)
+            guesses[region] = Guess(
+                masks[region], quality * sure * kept if masks[region] else 0.8 * sure * (kept or 0.5)
+            )
         for region, mask in given.items():
             self._learn(region, mask, features.get(region))
         return guesses
@@ -119,17 +124,18 @@ class SamTracker:
     def _memorise(self, features: Features, mask: Array) -> Memory:
         return _thinned(self._sam.memorise(features, mask), mask, features.grid)
 
-    def _update(
-        self, track: _Track, features: Features, mask: Mask, logits: Array, pointer: Array, quality: float
-    ) -> None:
-        """A frame where the object is hidden teaches nothing, and would push out those that do."""
+    def _update(self, track: _Track, features: Features, mask: Mask, logits: Array, pointer: Array | None) -> None:
+        """A frame where the object is hidden teaches nothing, and would push out those that do.
+
+        Without `pointer`, only the place is noted.
+        """
         if not mask:
             track.lost_for += 1
             return
         old, new = track.last_seen.box(), mask.box()
         track.shift = (0, 0) if track.lost_for else (_slide(old[::2], new[::2]), _slide(old[1::2], new[1::2]))
         track.last_seen, track.lost_for = mask, 0
-        if quality > TRUSTED:
+        if pointer is not None:
             soft = 1 / (1 + np.exp(-features.at_input_size(logits.clip(-20, 20))))
             track.recent.append(self._memorise(features, soft))
             track.pointers.append(pointer)
@@ -157,11 +163,27 @@ def _slide(old: tuple[int, ...], new: tuple[int, ...]) -> float:
     return min(start, end, key=abs) if start * end > 0 else 0
 
 
+def _kept_share(mask: Mask, logits: Array) -> float:
+    return mask.area / wanted if (wanted := int(np.count_nonzero(logits > 0))) else 1
+
+
 def _compete(logits: dict[int, tuple[Window, Array]], given: Mapping[int, Mask], shape: Shape) -> dict[int, Mask]:
-    """Each pixel goes to the region that wants it most."""
+    """Each pixel goes to the region that wants it most.
+
+    One that is left with a fringe of what it wanted has mistaken a look-alike for itself, and is taken to be hidden.
+    """
     best, winner = np.zeros(shape, np.float32), np.zeros(shape, np.uint16)
     for place, (window, values) in enumerate(logits.values(), 1):
         winner[window.part][values > best[window.part]] = place
         np.maximum(best[window.part], values, out=best[window.part])
     won = LabelMap.from_array(winner).masks()
-    return {region: won.get(place, Mask.empty(shape)).without(given.values()) for place, region in enumerate(logits, 1)}
+    masks = {
+        region: won.get(place, Mask.empty(shape)).without(given.values()) for place, region in enumerate(logits, 1)
+    }
+    shares = {region: _kept_share(masks[region], values) for region, (_, values) in logits.items()}
+    loser = min(shares, key=shares.__getitem__, default=None)
+    if loser is not None and shares[loser] < _FRINGE:
+        return _compete({n: each for n, each in logits.items() if n != loser}, given, shape) | {
+            loser: Mask.empty(shape)
+        }
+    return masks

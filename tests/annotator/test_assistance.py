@@ -69,6 +69,7 @@ def test_propagate_paint_meanwhile_and_undo_twice(user, truth):
     assert user.window.assist_menu.propagating
     user.idle()
     assert iou(user.labels(3) == 1, truth[3] == 1) > 0.8 and np.array_equal(user.labels(9), painted)
+    assert user.session.workspace.flush() == (0, "")
     user.keys("Ctrl+Z", "Ctrl+Z")
     assert dict(user.state.annotation.items()) == start
 

@@ -10,12 +10,14 @@ from tubelab.core.assist.attributes import suggest_attributes
 from tubelab.core.assist.engines import make_tracker
 from tubelab.core.assist.propagation import Plan, propagate
 from tubelab.core.assist.review import most_doubtful
+from tubelab.core.assist.sam_tracker import _compete
 from tubelab.core.assist.scaled import enlarged
 from tubelab.core.assist.tracking import mask_iou
 from tubelab.core.labels.annotation import Annotation, Entry, Key
 from tubelab.core.labels.regions import Region
 from tubelab.core.labels.runs import Mask
 from tubelab.core.models.catalogue import SAM2
+from tubelab.core.models.sam import Window
 
 
 def draw(annotation, labels, *frames):
@@ -48,7 +50,7 @@ def test_a_correction_redoes_only_its_stretch(tmp_path):
     truth = film(tmp_path / "clip", [lambda t: (20 + 4 * t, 50)], 16)
     annotation = draw(Annotation(truth.shape[1:]), truth, 0, 8)
     assert run(annotation, tmp_path / "clip") == set(range(16)) - {0, 8}
-    assert most_doubtful(annotation) not in (None, 0, 8) and not run(annotation, tmp_path / "clip")
+    assert most_doubtful(annotation).frame not in (0, 8) and not run(annotation, tmp_path / "clip")
     assert run(draw(annotation, truth, 4), tmp_path / "clip") == {1, 2, 3, 5, 6, 7}
 
 
@@ -135,3 +137,21 @@ def test_review_leads_to_where_a_track_and_its_next_key_frame_disagree(tmp_path)
     annotation = draw(Annotation(truth.shape[1:]), jumping, 0, 7, 17, 23)
     run(annotation, tmp_path / "clip")
     assert 7 < most_doubtful(annotation) < 17
+
+
+def test_the_review_prefers_a_long_doubt_to_a_worse_one_between_two_key_frames():
+    annotation, packed = Annotation((2, 2)), Mask.from_array(np.eye(2)).pack()
+    for region, doubtful, confidence in ((1, range(5, 8), 0.1), (2, range(30, 45), 0.6)):
+        annotation.apply({Key("region", id=region): Region.plain(region)})
+        for frame in range(50):
+            state = "drawn" if frame in (0, 4, 8) else "propagated"
+            annotation.apply({Key("mask", frame, region): Entry(packed, state, confidence if frame in doubtful else 1)})
+    first = most_doubtful(annotation)
+    assert first == (37, 2) and most_doubtful(annotation, [first]) == (6, 1)
+
+
+def test_a_region_that_only_echoes_a_look_alike_counts_as_hidden():
+    window, strong, echo = Window(0, 0, 20, 20), np.full((20, 20), -9.0), np.full((20, 20), -9.0)
+    strong[2:18, 2:18], echo[2:18, 2:19] = 5, 2
+    masks = _compete({1: (window, echo), 2: (window, strong)}, {}, (20, 20))
+    assert (masks[1].area, masks[2].area) == (0, 256)
