@@ -75,14 +75,14 @@ class DatasetView(Dialog):
     def _cells(self, each: Row, annotators: list[str]) -> dict[str, Cell]:
         assigned = self._project.settings.assignments.get(each.video, [])
         cells: dict[str, Cell] = {"Video": each.video}
-        for name in annotators:
-            status = each.status.get(name, "to do" if name in assigned else "")
-            cells[f"{name}\nframes"] = f"{each.finished.get(name, 0)}, {status}" if status else each.finished.get(name)
-        for name in self._results:
-            cells[f"{name}\nBPR"], cells[f"{name}\nVPR"] = each.scores.get(name, (None, None))
         if len(self._results) > 1:
             a, b = (each.scores.get(str(choice.value)) for choice in (self.first, self.second))
             cells[_LOSS] = a[1] - b[1] if a and b else None
+        for name in self._results:
+            cells[f"{name}\nBPR"], cells[f"{name}\nVPR"] = each.scores.get(name, (None, None))
+        for name in annotators:
+            status = each.status.get(name, "to do" if name in assigned else "")
+            cells[f"{name}\nframes"] = f"{each.finished.get(name, 0)}, {status}" if status else each.finished.get(name)
         return cells | {"Attributes": each.problem or ", ".join(each.attributes)}
 
     def fill(self) -> None:

@@ -6,13 +6,11 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QCheckBox, QDialogButtonBox, QFileDialog, QFormLayout, QLineEdit, QWidget
 
-from ..core.errors import InputError, counted
+from ..core.errors import counted
 from ..core.formats.export import Exported, ExportOptions, export
 from ..core.formats.table import FORMATS, WRITABLE
 from ..core.labels import edits
 from ..core.labels.subsets import SUBSETS
-from ..core.processes import run_in_process
-from ..core.progress import Progress
 from ..viewer.widgets import Choice, Dialog, column, icon_button, label, row
 from .session import Session
 
@@ -79,8 +77,8 @@ class ExportDialog(Dialog):
 
     def _export(self) -> None:
         session, folder = self._session, Path(self.folder.text()).expanduser()
-        library, workspace, state = session.library, session.workspace, session.state
-        assert library is not None and workspace is not None
+        library, state = session.library, session.state
+        assert library is not None
         if self.accept_masks.isChecked():
             session.edit(lambda annotation: edits.accept(annotation, None))
         annotator, video, subset = (
@@ -95,11 +93,6 @@ class ExportDialog(Dialog):
             overwrite=self.overwrite.isChecked(),
         )
 
-        def work(progress: Progress) -> Exported:
-            if error := workspace.flush().error:
-                raise InputError(f"Nothing was exported, because your last edits are not saved: {error}")
-            return run_in_process(partial(export, library.as_dataset(), folder, options), progress)
-
         def tell(done: Exported) -> None:
             message = f"Exported {counted(done.frames, 'frame')} to {folder}."
             if done.remarks:
@@ -107,4 +100,6 @@ class ExportDialog(Dialog):
             else:
                 state.hint.emit(message)
 
-        session.jobs.start("Exporting", work, tell)
+        session.jobs.start(
+            "Exporting", session.once_saved(partial(export, library.as_dataset(), folder, options)), tell
+        )

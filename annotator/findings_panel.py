@@ -13,7 +13,6 @@ from ..core.analysis.tables import Cell
 from ..core.analysis.team import Comparison, compare_annotators
 from ..core.errors import counted
 from ..core.labels.segmentation import Segmentation, independent
-from ..core.processes import run_in_process
 from ..core.progress import Progress
 from ..viewer.jobs import Job
 from ..viewer.state import LayerKey
@@ -55,7 +54,7 @@ class FindingsPanel(QWidget):
         self.matrix.hide()
         tables = row(self.matrix, self.table)
         tables.setStretch(0, 1)
-        tables.setStretch(1, 1)
+        tables.setStretch(1, 3)
         self.setLayout(column(row(self.kind, again, self.note, None, margin=3, spacing=8), tables, spacing=0))
         self.kind.chosen.connect(self.refresh)
         again.clicked.connect(self.refresh)
@@ -101,16 +100,9 @@ class FindingsPanel(QWidget):
 
     def _compute(self, work: Callable[[Progress], Any], then: Callable[[Any], object]) -> None:
         self._show([], "Looking…")
-        workspace = self._session.workspace
-
-        def after_saving(progress: Progress) -> Any:
-            if workspace:
-                workspace.flush()
-            return run_in_process(work, progress)
-
         job = self._job = self._session.jobs.start(
             LISTS[str(self.kind.value)],
-            after_saving,
+            self._session.once_saved(work),
             lambda found: job.cancelled or then(found),
             always=lambda: None if job.cancelled else self.note.clear(),
         )
@@ -179,6 +171,7 @@ class FindingsPanel(QWidget):
                 for pair, scores in comparison.matrix.items()
             }
             self.matrix.show_rows(["", *truths], [[a, *(texts.get((a, b), "") for b in truths)] for a in truths])
+            self.matrix.setMinimumWidth(min(self.width() // 2, 80 * (len(truths) + 1)))
             self.matrix.show()
 
         if len(truths) > 1:

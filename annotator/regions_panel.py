@@ -82,7 +82,7 @@ class RegionModel(QAbstractTableModel):
         if role == _ROLE.DecorationRole and place == VISIBLE:
             return icon("hidden", FAINT) if region.id in state.hidden else icon("visible", MUTED)
         if role == _ROLE.DecorationRole and place == LOCKED:
-            return icon("locked") if region.locked else icon("unlocked", FAINT)
+            return icon("locked") if region.locked else icon("unlocked", MUTED if region.id == state.region else FAINT)
         return None
 
     def setData(self, index: Index, value: Any, role: int = _ROLE.EditRole) -> bool:
@@ -143,7 +143,7 @@ class RegionsPanel(QWidget):
         header = view.header()
         header.setStretchLastSection(False)
         header.setMinimumSectionSize(22)
-        for place, width in ((ID, 28), (CLASS, 58), (ATTRIBUTES, 132), (VISIBLE, 24), (LOCKED, 24)):
+        for place, width in ((ID, 28), (CLASS, 72), (ATTRIBUTES, 128), (VISIBLE, 24), (LOCKED, 24)):
             header.resizeSection(place, width)
         header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
         view.pressed.connect(self._pressed)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
@@ -12,6 +13,7 @@ from ..core.labels.adopting import Found, add_found, adopt
 from ..core.labels.annotation import Annotation
 from ..core.labels.edits import Edit, fresh_region
 from ..core.processes import run_in_process
+from ..core.progress import Progress
 from ..core.project.document import Change, Document
 from ..core.project.project import Project
 from ..core.project.sources import Library
@@ -22,6 +24,8 @@ from ..viewer.state import Layer, ViewState
 from .assistant import Assistant
 from .loading import Loaded, Request, claim, load_project, load_video
 from .preferences import Preferences
+
+T = TypeVar("T")
 
 
 class Session(QObject):
@@ -176,6 +180,17 @@ class Session(QObject):
             return load_video(library, self._latest_workspace(), shown)
 
         self.load(title, work, then)
+
+    def once_saved(self, work: Callable[[Progress], T]) -> Callable[[Progress], T]:
+        """A job for another process, which finds the edits on disk."""
+        workspace = self.workspace
+
+        def run(progress: Progress) -> T:
+            if workspace and (error := workspace.flush().error):
+                raise InputError(f"This has to wait until your last edits are saved: {error}")
+            return run_in_process(work, progress)
+
+        return run
 
     def save_project(self) -> None:
         """A project that is not on disk yet waits for the first edit."""

@@ -159,7 +159,7 @@ class MainWindow(QMainWindow):
         if not self.restoreGeometry(self.preferences.geometry):
             self.resize(self.screen().availableSize().boundedTo(QSize(1680, 1000)))
         if not self.restoreState(self.preferences.layout):
-            self.resizeDocks([self._videos_dock, side[0]], [160, 380], Qt.Orientation.Horizontal)
+            self.resizeDocks([self._videos_dock, side[0]], [160, 400], Qt.Orientation.Horizontal)
             self.resizeDocks(side, [1000, 1100], Qt.Orientation.Vertical)
             self.resizeDocks([self._lower_dock], [max(180, self.height() // 5)], Qt.Orientation.Vertical)
         self._videos_dock.hide()
@@ -209,6 +209,7 @@ class MainWindow(QMainWindow):
         if project and (listed := (project.root, len(project.videos) > 1)) != self._listed:
             self._listed = listed
             self._videos_dock.setVisible(listed[1])
+            self.transport.tabs.setCurrentIndex(self._lower.indexOf(self.timeline))
         self._show_placeholder()
         self.canvas.setFocus()
         self.commands.refresh()

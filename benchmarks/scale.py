@@ -60,13 +60,37 @@ def sizes(bench):
             "  window, ms until done (longest block):",
             ", ".join(f"{k} {a:.0f} ({b:.0f})" for k, (a, b) in figures.items()),
         )
-        cost = cost_of(TUBELAB, "evaluate", truth, result, "--metrics", "bpr,vpr", "--no-cache", "--jobs", 1)
-        show(
-            "  `evaluate`, beside only decoding the files",
-            cost.wall,
-            "s",
-            peer=cost_of(sys.executable, "-c", _DECODE, truth, result).wall,
+        floor = cost_of(sys.executable, "-c", _DECODE, truth, result).wall
+        costs = {name: cost_of(*command).wall for name, command in calls(truth, result).items()}
+        print(
+            f"  seconds (Pillow only decodes both sides in {floor:.2f}):",
+            ", ".join(f"{k} {v:.2f}" for k, v in costs.items()),
         )
+
+
+def calls(truth, result):
+    """Whole processes, with their start."""
+    scratch = truth.parent
+
+    def python(call):
+        return (
+            sys.executable,
+            "-c",
+            f"import sys, tubelab.core as t; truth, result = sys.argv[1:]; {call}",
+            truth,
+            result,
+        )
+
+    return {
+        "evaluate": (TUBELAB, "evaluate", truth, result, "--metrics", "bpr,vpr", "--no-cache"),
+        "evaluate jf": (TUBELAB, "evaluate", truth, result, "--metrics", "jf", "--no-cache"),
+        "failures": (TUBELAB, "failures", truth, result),
+        "import": (TUBELAB, "import", truth, scratch / "imported.tubelab"),
+        "export": (TUBELAB, "export", scratch / "imported.tubelab", scratch / "exported"),
+        "Python evaluate": python("t.evaluate(truth, result, ['bpr', 'vpr'])"),
+        "Python failures": python("t.failures(truth, result)"),
+        "Python read_labels": python("t.read_labels(truth, 'v0')"),
+    }
 
 
 def commands(bench):

@@ -6,19 +6,21 @@ import time
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QPoint
+from PySide6.QtWidgets import QDialog
 
 from tubelab.annotator.app import Request, start
+from tubelab.annotator.export_dialog import ExportDialog
 
 from . import screen
 
 
 def main():
-    began = time.perf_counter()
-    application, window = start(Request(Path(sys.argv[1]), "truth", (Path(sys.argv[2]),)))
+    application, window = start(Request())
+    screen.wait(1)
     state, figures = window.state, {}
 
-    def timed(name, act, done=lambda: True, began=None):
-        began = began or time.perf_counter()
+    def timed(name, act, done=lambda: True):
+        began = time.perf_counter()
         longest = 0
         last = time.perf_counter()
         act()
@@ -47,7 +49,7 @@ def main():
                 lambda kind=kind, x=x: screen.mouse(window.canvas, kind, QPoint(x, 300)),
             )
 
-    timed("open", lambda: None, began=began)
+    timed("open", lambda: window.session.open(Request(Path(sys.argv[1]), "truth", (Path(sys.argv[2]),))))
     timed("scores", lambda: None, lambda: window.scoring.settled)
     for name in ("next-frame", "annotate", "new-region"):
         command(name)
@@ -56,8 +58,13 @@ def main():
         command(name, lambda: window.scoring.settled)
     for view in ("boundary", "precision", "recall"):
         command(f"errors-{view}", state.current_explanation)
-    for name in ("failures", "checks", "dataset"):
+    for name in ("failures", "checks", "slice-x", "suggest", "dataset"):
         command(name)
+    window.findChild(QDialog).close()
+    screen.wait(0.2)
+    timed("export dialog", lambda: window.commands.run("export"))
+    timed("export", window.findChild(ExportDialog).accept)
+    assert not window.banner.isVisible(), window.banner.text.text()
     print(json.dumps(figures))
     window.close()
 

@@ -9,6 +9,8 @@ import time
 import av
 from PIL import Image
 
+from tubelab.core.formats.dataset import Clip, Dataset
+from tubelab.core.formats.export import ExportOptions, export
 from tubelab.core.formats.mask_images import write_mask
 from tubelab.core.labels.edits import import_segmentation
 from tubelab.core.labels.runs import LabelMap
@@ -67,6 +69,8 @@ def interaction(bench):
     theirs = peer("napari_window")
     show("Brush move to screen, median", ours["brush"], "ms", peer=theirs["brush"], target="30 times")
     show("Brush move to screen, 95th percentile", ours["brush95"], "ms", peer=theirs["brush95"], target="10 times")
+    show("  while SAM 2.1 propagates: median", ours["busy brush"], "ms")
+    show("  95th percentile", ours["busy brush95"], "ms")
     show("Step to a cached frame", ours["step"], "ms", peer=theirs["step"], target="6 times")
     show("End of stroke to new VPR", ours["volume"], "ms", target="about 10")
     show("End of stroke to new BPR", ours["boundary"], "ms", target="about 50")
@@ -77,6 +81,30 @@ def interaction(bench):
     longer = run_module(sys.executable, "window_run", make_project(bench.scratch, 10_000))
     show("Memory, 10,000 frames", longer["memory"], "MB", target="no more")
     show("Step to a cached frame, 10,000 frames", longer["step"], "ms")
+
+
+def levels(bench):
+    folder = bench.scratch / "levels"
+    folder.mkdir()
+    root = make_project(folder, 121)
+    library, (name,) = open_library(root)
+    library.project.remove_link("result")
+    maps = {
+        n: [LabelMap.from_array(screen.tiles(n, 40 + 20 * level)) for level in range(10)] for n in range(screen.FRAMES)
+    }
+    export(
+        Dataset("arrays", root, {name: Clip(name, result=lambda: InMemory(maps))}),
+        folder / "hierarchy",
+        ExportOptions("vsb100"),
+    )
+    library.add_result(folder / "hierarchy", name)
+    library.project.save()
+    show(
+        "Changing the level of ten, with scores",
+        run_module(sys.executable, "window_run", root, "levels"),
+        "ms",
+        target="about 50",
+    )
 
 
 def seconds_to_first_frame(application, command):
@@ -113,4 +141,4 @@ def launch(bench):
     show("Launch to first frame", ours, "s", peer=theirs, target="2.5 times")
 
 
-SECTIONS = interaction, launch
+SECTIONS = interaction, levels, launch

@@ -13,10 +13,29 @@ from tubelab.annotator.app import Request, start
 from . import screen
 
 
+def time_levels(window):
+    layer, times = window.state.layer(window.scoring.subject), []
+    window.state.go_to(24)
+    screen.fit_canvas(window.canvas)
+    screen.wait(120, until=lambda: window.scoring.settled)
+    for command in ("coarser-level", "coarser-level", *["finer-level"] * 5, *["coarser-level"] * 3):
+        began, level = time.perf_counter(), layer.level
+        window.commands.run(command)
+        screen.wait(10, until=lambda: window.feed.ready(window.state.frame) and window.scoring.settled)
+        window.canvas.repaint()
+        times += [1000 * (time.perf_counter() - began)] * (layer.level != level)
+        screen.wait(0.3)
+    return np.median(times)
+
+
 def main():
     _application, window = start(Request(Path(sys.argv[1]), "a"))
     state, canvas, scoring = window.state, window.canvas, window.scoring
     screen.wait(60, until=lambda: state.video)
+    if sys.argv[2:] == ["levels"]:
+        print(json.dumps(time_levels(window)))
+        window.close()
+        return
     screen.fit_canvas(canvas)
     window.commands.run("new-region")
     window.toolbox.set_brush_size(screen.BRUSH)
@@ -55,7 +74,16 @@ def main():
         state.go_to(frame)
         screen.wait(5, until=lambda: window.feed.ready(state.frame))
     screen.wait(2)
-    print(json.dumps(figures | {"memory": screen.megabytes()}))
+    figures["memory"] = screen.megabytes()
+    state.go_to(0)
+    window.commands.run("new-region")
+    screen.time_brush(canvas, 500)
+    window.commands.run("propagate")
+    screen.wait(60, until=lambda: state.annotation.entry(5, state.region))
+    window.commands.run("new-region")
+    figures |= {f"busy {name}": value for name, value in screen.time_brush(canvas, 700).items()}
+    assert window.assist_menu.propagating
+    print(json.dumps(figures))
     window.close()
 
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
+from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 from .errors import InputError
@@ -100,6 +101,11 @@ def stream_from_process(work: Callable[[Progress], Iterable[T]], progress: Progr
 
 def _once(work: Callable[[Progress], T], progress: Progress) -> list[T]:
     return [work(progress)]
+
+
+def call_by_name(function: str, *arguments: object) -> Any:
+    """For work whose module the window's process should not import. `function` is `module:name` within `core`."""
+    return resolve_name(f"{__package__}.{function}")(*arguments)
 
 
 def run_in_process(work: Callable[[Progress], T], progress: Progress) -> T:

@@ -135,7 +135,9 @@ class ScoresPanel(QWidget):
                     )
                     undefined[cause] = None
         self._curve = report.curve or self._curve
-        self.note.setText(" ".join(filter(None, [_coverage(report), *undefined])))
+        # An empty frame has a reason for nearly every cell; the cells' tooltips give them all.
+        reason = next(filter(None, reversed(undefined)), "")
+        self.note.setText(" ".join(filter(None, [_coverage(report), reason])))
 
     def _set_cell(self, cell: QLabel, value: float | None, *, pending: bool, tip: str) -> None:
         """A figure that is being brought up to date stays, greyed, so that the table does not flicker."""

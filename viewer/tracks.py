@@ -126,7 +126,7 @@ def tracks(state: ViewState) -> list[Track]:
         rows.append(Track("Labelled frames", GOOD, partial(_frame_colours, state, annotation), tip=tip))
         if annotation.frame_states().unreviewed:
             tip = "The brighter, the less sure the propagation was. N goes to the frame that most needs a look."
-            rows.append(Track("Confidence", DOUBT, partial(_doubt_colours, state, annotation), tip=tip))
+            rows.append(Track("Doubt", DOUBT, partial(_doubt_colours, state, annotation), tip=tip))
         tip = "Solid: drawn. Lighter: accepted. Faint: propagated. Grey: absent."
         rows += [
             Track(region.name, region.colour, partial(_region_colours, state, annotation, region), region.id, tip)

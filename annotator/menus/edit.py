@@ -3,7 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtWidgets import QComboBox, QLineEdit
 
 from ...core.labels import edits
 from ...core.labels.regions import CAMERAS, Camera
@@ -66,7 +66,7 @@ class EditMenu:
             return session.document
 
         def not_typing() -> bool:
-            return not isinstance(self._window.focusWidget(), QLineEdit)
+            return not isinstance(self._window.focusWidget(), QLineEdit | QComboBox)
 
         return {
             "&Edit": [

@@ -5,10 +5,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtGui import QCursor
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QCursor, QDesktopServices
 from PySide6.QtWidgets import QFileDialog
 
 from ...core.files import safe_name
+from ...core.processes import call_by_name
 from ...viewer.error_views import ERROR_VIEWS
 from ...viewer.sharing import save_film
 from ..commands import Command, Menus
@@ -40,6 +42,20 @@ class InspectMenu:
         from ..dataset_view import DatasetView
 
         DatasetView(self._window, self._window.session).open()
+
+    def _report(self) -> None:
+        session = self._window.session
+        if session.library is None:
+            return
+        suggestion = f"{session.library.project.root.with_suffix('')}-report"
+        if chosen := QFileDialog.getSaveFileName(self._window, "A folder for the report", suggestion)[0]:
+            work = partial(call_by_name, "analysis.report:write_project_report", session.library, Path(chosen))
+            session.jobs.start("Writing the report", session.once_saved(work), self._show_report)
+
+    def _show_report(self, written: tuple[Path, list[str]]) -> None:
+        self._state.hint.emit(f"Wrote {written[0]}.")
+        self._window.session.tell(*written[1])
+        QDesktopServices.openUrl(QUrl.fromLocalFile(written[0]))
 
     def _ask_path(self, suffix: str, kinds: str) -> Path | None:
         project, video = self._window.session.project, self._state.video
@@ -102,6 +118,7 @@ class InspectMenu:
                     self._dataset,
                     enabled=lambda: window.session.library,
                 ),
+                command("report", "Write the report…", "Tables, curves and failures of all results.", self._report),
                 None,
                 command(
                     "next-error-view",

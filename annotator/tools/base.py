@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 
+from ...core.labels.annotation import Annotation
 from ...core.labels.edits import fresh_region
+from ...core.labels.regions import Region
 from ...core.labels.runs import Mask
 from ...core.labels.strokes import Stroke
 from ...viewer.canvas import Canvas, CanvasTool, Pixel
@@ -22,6 +24,10 @@ class ToolSettings:
 def erases(event: QMouseEvent) -> bool:
     """Every painting tool erases with the right button."""
     return event.button() == Qt.MouseButton.RightButton
+
+
+def region_in_hand(annotation: Annotation, selected: int | None) -> Region:
+    return annotation.regions.get(selected or 0) or fresh_region(annotation)
 
 
 class Tool(CanvasTool):
@@ -60,7 +66,7 @@ class Tool(CanvasTool):
         if (reason := self.session.why_not_editable()) or state.annotation is None:
             state.hint.emit(reason)
             return None
-        region = None if ignore else state.annotation.regions.get(state.region or 0) or fresh_region(state.annotation)
+        region = None if ignore else region_in_hand(state.annotation, state.region)
         own = state.layer(("own", state.annotator))
         if own and (not state.is_visible(own) or (region and region.id in state.hidden and not erase)):
             own.look.visible[state.mode] = True

@@ -17,7 +17,7 @@ from ...viewer.render import Overlay
 from ...viewer.theme import GOOD
 from ...viewer.timers import Throttle
 from ..session import Session
-from .base import Tool, ToolSettings, draw_twice, erases
+from .base import Tool, ToolSettings, draw_twice, erases, region_in_hand
 
 _NOT_IT = "#ff5c5c"
 _DRAG_DISTANCE = 6
@@ -82,7 +82,14 @@ class _Proposing(Tool):
         return had_input
 
     def overlays(self) -> list[Overlay]:
-        return [Overlay(self.proposal.to_labels(), palette({1: argb("#ffffff")}), 0.35, 1)] if self.proposal else []
+        """In the colour that it will get, but outlined in white until then."""
+        if not (self.proposal and (annotation := self.state.annotation)):
+            return []
+        labels, region = self.proposal.to_labels(), region_in_hand(annotation, self.state.region)
+        return [
+            Overlay(labels, palette({1: argb(region.colour)}), 0.45, 0),
+            Overlay(labels, palette({1: argb("#ffffff")}), 0, 1),
+        ]
 
 
 class ClickToSegment(_Proposing):

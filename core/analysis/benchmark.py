@@ -36,18 +36,24 @@ class Benchmark:
     executor: Executor | None = None
     progress: Callable[[str], Progress] = lambda title: no_progress
     """Gives each stage its progress callback."""
+    names: Sequence[str] = ()
+    """Of the results. Empty: from their paths."""
 
     def __post_init__(self) -> None:
         self.metrics = check_metrics(self.metrics or default_metrics(self.truth, self.results))
         forget_old_scores()
-        self.names: list[str] = []
-        names = [
-            result_name(result, self.truth.clips if result.single and not self.truth.single else ())
-            for result in self.results
+        self.names = self.names or self._names_from_paths()
+
+    def _names_from_paths(self) -> list[str]:
+        plain = [
+            result_name(each, self.truth.clips if each.single and not self.truth.single else ())
+            for each in self.results
         ]
-        for name, result in zip(names, self.results, strict=True):
-            telling = Path(result.path.parent.name, name).as_posix() if names.count(name) > 1 else name
-            self.names.append(unique_name(telling, self.names))
+        names: list[str] = []
+        for name, result in zip(plain, self.results, strict=True):
+            telling = Path(result.path.parent.name, name).as_posix() if plain.count(name) > 1 else name
+            names.append(unique_name(telling, names))
+        return names
 
     def _arguments(self, title: str) -> dict[str, Any]:
         return {"split": self.split, "cache": self.cache, "executor": self.executor, "progress": self.progress(title)}

@@ -8,16 +8,19 @@ from pathlib import Path
 
 import jinja2
 
-from ..errors import InputError
+from ..errors import InputError, counted
 from ..files import files_under, safe_name, write_json
 from ..formats.sidecar import FILE_NAME, VERSION, Sidecar, read_sidecar
 from ..formats.staging import staged
+from ..progress import Progress
 from ..project.project import unique_name
+from ..project.sources import Library
 from .benchmark import SUBTASKS, Benchmark, figures_of
 from .bootstrap import CONFIDENCE, SAMPLES, differences
 from .curve_files import write_curve_files
 from .evaluate import Evaluation
 from .gallery import Exhibit, worst_failures
+from .pairing import PairOptions
 from .plots import draw_plots
 from .tables import Table, summary_table, video_table
 from .tallies.base import Json
@@ -109,3 +112,29 @@ def write_report(
             write_curve_files(stage if len(ours) == 1 else stage / safe_name(name), json)
         write_json(stage / FILE_NAME, Sidecar(VERSION, "report", files=files_under(stage)))
     return folder / PAGE
+
+
+def write_project_report(library: Library, folder: Path, progress: Progress) -> tuple[Path, list[str]]:
+    """All of a project's results with masks, on the videos that they share. Returns the page, and remarks."""
+    links = [link for link in library.project.links.values() if link.role == "result"]
+    results = {link.name: each for link in links if (each := library.result_dataset(link.name)).format != "mot"}
+    videos = [name for name in library.project.videos if all(name in each.clips for each in results.values())]
+    if not results or not videos:
+        raise InputError("A report needs results with masks, and a video that all of them cover.")
+    if len(offsets := {link.frame_offset for link in links if link.name in results}) > 1:
+        raise InputError("The results were added with different frame offsets, so they need a report each.")
+    has_regions = all(each.format != "boundaries" for each in results.values())
+    benchmark = Benchmark(
+        library.as_dataset(),
+        list(results.values()),
+        ("bpr", "vpr", "length") if has_regions else ("bpr",),
+        PairOptions(frame_offset=offsets.pop()),
+        videos=videos,
+        progress=lambda stage: progress,
+        names=list(results),
+    )
+    evaluations = benchmark.evaluations()
+    remarks = list(dict.fromkeys(remark for each in evaluations for remark in each.remarks))
+    if left_out := len(library.project.videos) - len(videos):
+        remarks.append(f"Left out {counted(left_out, 'video')} that not every result covers.")
+    return write_report(folder, benchmark, evaluations, {}), remarks

@@ -130,7 +130,9 @@ class FlowTracker:
         placed = {place: masks[region] for place, region in enumerate(regions) if region in masks}
         return LabelMap.from_masks(self._shape, placed).to_array(np.uint8 if len(regions) < 256 else np.uint16)
 
-    def advance(self, picture: Picture, follow: Collection[int], given: Mapping[int, Mask]) -> dict[int, Guess]:
+    def advance(
+        self, picture: Picture, follow: Collection[int], given: Mapping[int, Mask], others: Sequence[Mask] = ()
+    ) -> dict[int, Guess]:
         guesses = (
             {} if self._before is None or not follow else self._follow(self._before, picture, [BACKGROUND, *follow])
         )

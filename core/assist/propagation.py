@@ -18,9 +18,10 @@ from ..labels.runs import Mask
 from ..progress import Progress, no_progress
 from ..video.reader import Reader, unbroken_runs
 from ..video.source import PictureSource
-from .tracking import Guess, Rival, Tracker, mask_iou
+from .tracking import CLEAR_SHARE, Guess, Rival, Tracker, mask_iou
 
 _AGREEMENT, _AGREEING_FRAMES = 0.95, 3
+_SURE = 0.4
 
 
 @dataclass(frozen=True)
@@ -106,14 +107,14 @@ class _Sweep:
         for stretch in self.stretches:
             starting.setdefault(stretch.key, []).append(stretch)
         tracker.reset()
-        self._show_absent_regions(reader, tracker)
+        self._show_hidden_regions(reader, tracker)
         running: dict[int, _Stretch] = {}
         for frame in self._frames:
             if not running and frame not in starting:
                 continue
             picture = reader.read(frame)
             given = {stretch.region: annotation.mask(frame, stretch.region) for stretch in starting.get(frame, ())}
-            guesses = tracker.advance(picture, list(running), given)
+            guesses = tracker.advance(picture, list(running), given, self._sure_masks(frame, but=running))
             if running:
                 rivals = {n: rival for n, stretch in running.items() if (rival := self._rival(stretch, frame))}
                 masks = tracker.reconcile(picture, guesses, rivals) if rivals else {}
@@ -126,18 +127,23 @@ class _Sweep:
             for stretch in starting.get(frame, ()):
                 running[stretch.region], stretch.previous = stretch, given[stretch.region]
 
-    def _show_absent_regions(self, reader: Reader, tracker: Tracker) -> None:
-        """A track that starts from "absent here" has to be shown its region elsewhere first."""
-        annotation, shown = self._annotation, set()
-        for stretch in self.stretches:
-            region = stretch.region
-            if region not in shown and not annotation.entries[stretch.key][region].packed:
-                visible = [
-                    f for f in self._frames if is_key(entry := annotation.entry(f, region)) and entry and entry.packed
-                ]
-                nearest = min(visible, key=lambda frame: abs(frame - stretch.key))
+    def _sure_masks(self, frame: int, but: Collection[int]) -> list[Mask]:
+        return [
+            self._annotation.mask(frame, region)
+            for region, entry in self._annotation.entries.get(frame, {}).items()
+            if region not in but and (is_key(entry) or (entry.confidence or 0) > _SURE)
+        ]
+
+    def _show_hidden_regions(self, reader: Reader, tracker: Tracker) -> None:
+        """A track that starts where little or nothing of its region shows has to see it elsewhere first."""
+        annotation = self._annotation
+        for region in dict.fromkeys(stretch.region for stretch in self.stretches):
+            areas = {f: annotation.mask(f, region).area for f in self._frames if is_key(annotation.entry(f, region))}
+            least = CLEAR_SHARE * max(areas.values())
+            clear = {frame for frame, area in areas.items() if area >= least}
+            if hidden := [each.key for each in self.stretches if each.region == region and each.key not in clear]:
+                nearest = min(clear, key=lambda frame: abs(frame - hidden[0]))
                 tracker.advance(reader.read(nearest), [], {region: annotation.mask(nearest, region)})
-            shown.add(region)
 
     def _rival(self, stretch: _Stretch, frame: int) -> Rival | None:
         old = self._annotation.entry(frame, stretch.region)

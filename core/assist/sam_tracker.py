@@ -2,8 +2,9 @@
 
 import math
 from collections import deque
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from ..arrays import Array, Picture, Shape
 from ..labels.runs import LabelMap, Mask
 from ..models.sam import MOST_POINTERS, Features, Memory, Sam, Window
-from .tracking import Guess, Rival
+from .tracking import CLEAR_SHARE, Guess, Rival
 from .windows import around
 
 SIDE = 448
@@ -28,10 +29,17 @@ _FRINGE, _OWN = 0.15, 0.85
 """Shares of what a region wanted that it kept against the others."""
 
 
+class _Key(NamedTuple):
+    mask: Mask
+    memory: Memory
+    pointer: Array
+
+
 @dataclass
 class _Track:
     last_seen: Mask
-    key: tuple[Memory, Array]
+    keys: list[_Key]
+    """The latest, after a clearer one if there was one."""
     recent: deque[Memory] = field(default_factory=lambda: deque(maxlen=RECENT))
     pointers: deque[Array] = field(default_factory=lambda: deque(maxlen=MOST_POINTERS - 1))
     age: int = 0
@@ -93,13 +101,16 @@ class SamTracker:
             features |= dict.fromkeys(regions, self._sam.encode(picture, window, (side, side)))
         return features
 
-    def advance(self, picture: Picture, follow: Collection[int], given: Mapping[int, Mask]) -> dict[int, Guess]:
+    def advance(
+        self, picture: Picture, follow: Collection[int], given: Mapping[int, Mask], others: Sequence[Mask] = ()
+    ) -> dict[int, Guess]:
         shape = picture.shape[0], picture.shape[1]
         windows = {region: self._tracks[region].window() for region in follow}
         features = self._encode(picture, windows | {region: around(mask) for region, mask in given.items() if mask})
         found = {region: self._find(self._tracks[region], features[region]) for region in follow}
         wanted = {region: (features[region].window, logits) for region, (logits, *_) in found.items()}
         masks, guesses = _compete(wanted, given, shape), {}
+        masks = {region: _unless_mistaken(mask, others) for region, mask in masks.items()}
         for region, (logits, pointer, quality, presence) in found.items():
             kept = _kept_share(masks[region], logits)
             # A mask that lies much on another region is not remembered, or this one would go on to follow that.
@@ -115,8 +126,8 @@ class SamTracker:
 
     def _find(self, track: _Track, features: Features) -> tuple[Array, Array, float, float]:
         track.age += 1
-        memories = [(0, track.key[0]), *enumerate(reversed(track.recent), 1)]
-        pointers = [(min(track.age, 60), track.key[1]), *enumerate(reversed(track.pointers), 1)]
+        memories = [*((0, key.memory) for key in track.keys), *enumerate(reversed(track.recent), 1)]
+        pointers = [*((min(track.age, 60), key.pointer) for key in track.keys), *enumerate(reversed(track.pointers), 1)]
         answer = max(self._sam.recall(features, memories, pointers)[1:], key=lambda each: each.quality)
         logits = answer.logits if answer.presence > 0 else np.full_like(answer.logits, -32)
         return full_logits(logits, features.window), answer.pointer, answer.quality, answer.presence
@@ -145,15 +156,20 @@ class SamTracker:
             self._tracks[region].lost_for += 2
             return
         given = features.at_input_size(mask.to_array()[features.window.part])
-        self._tracks[region] = _Track(mask, (self._memorise(features, given), self._sam.pointer_of(features, given)))
+        earlier = self._tracks[region].keys[:1] if region in self._tracks else []
+        key = _Key(mask, self._memorise(features, given), self._sam.pointer_of(features, given))
+        self._tracks[region] = _Track(mask, [*(old for old in earlier if mask.area < CLEAR_SHARE * old.mask.area), key])
 
     def reconcile(self, picture: Picture, ours: Mapping[int, Guess], rivals: Mapping[int, Rival]) -> dict[int, Mask]:
         """The surer of the two, with a bonus for being near one's key frame."""
+
+        def merit(guess: Guess, share: float) -> float:
+            """A track that is lost is sure of finding nothing, so that counts only near its key frame."""
+            return guess.confidence * (1 if guess.mask else share) + 0.15 * share
+
         return {
-            region: rival.guess.mask
-            if rival.guess.confidence + 0.3 * (rival.share - 0.5) > ours[region].confidence
-            else ours[region].mask
-            for region, rival in rivals.items()
+            region: (rival if merit(rival, share) > merit(ours[region], 1 - share) else ours[region]).mask
+            for region, (rival, share) in rivals.items()
         }
 
 
@@ -165,6 +181,12 @@ def _slide(old: tuple[int, ...], new: tuple[int, ...]) -> float:
 
 def _kept_share(mask: Mask, logits: Array) -> float:
     return mask.area / wanted if (wanted := int(np.count_nonzero(logits > 0))) else 1
+
+
+def _unless_mistaken(mask: Mask, others: Sequence[Mask]) -> Mask:
+    """A corrected region may take some pixels from its neighbours, but it does not lie mostly on them."""
+    own = mask.without(others)
+    return mask if 2 * own.area > mask.area else own if own.area > _FRINGE * mask.area else Mask.empty(mask.shape)
 
 
 def _compete(logits: dict[int, tuple[Window, Array]], given: Mapping[int, Mask], shape: Shape) -> dict[int, Mask]:

@@ -1,6 +1,6 @@
 """Running a tracker on smaller copies of the pictures."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import cv2
 import numpy as np
@@ -42,7 +42,9 @@ class ScaledTracker:
     def _shrunk(self, mask: Mask) -> Mask:
         return mask.to_labels().resized(self._small).mask([1])
 
-    def advance(self, picture: Picture, follow: Collection[int], given: Mapping[int, Mask]) -> dict[int, Guess]:
+    def advance(
+        self, picture: Picture, follow: Collection[int], given: Mapping[int, Mask], others: Sequence[Mask] = ()
+    ) -> dict[int, Guess]:
         self._picture = resize(picture, self._small)
         self._guesses = self._tracker.advance(self._picture, follow, {n: self._shrunk(m) for n, m in given.items()})
         masks = enlarged({n: guess.mask for n, guess in self._guesses.items()}, self._shape) if follow else {}

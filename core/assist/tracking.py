@@ -1,10 +1,13 @@
 """What propagation asks of an engine."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from ..arrays import Picture
 from ..labels.runs import Mask
+
+CLEAR_SHARE = 0.5
+"""A key frame with less than this of another's area may show only a part of its region."""
 
 
 class Guess(NamedTuple):
@@ -24,8 +27,13 @@ class Rival(NamedTuple):
 class Tracker(Protocol):
     """Follows regions through frames that it is given one after another, in one direction."""
 
-    def advance(self, picture: Picture, follow: Collection[int], given: Mapping[int, Mask]) -> dict[int, Guess]:
-        """Find the regions to `follow`, which were on the previous frame. Learn those whose masks are `given`."""
+    def advance(
+        self, picture: Picture, follow: Collection[int], given: Mapping[int, Mask], others: Sequence[Mask] = ()
+    ) -> dict[int, Guess]:
+        """Find the regions to `follow`, which were on the previous frame. Learn those whose masks are `given`.
+
+        `others` are the masks of regions that are sure and not being followed: look-alikes, perhaps.
+        """
 
     def reconcile(self, picture: Picture, ours: Mapping[int, Guess], rivals: Mapping[int, Rival]) -> dict[int, Mask]:
         """One mask for each region of `rivals`, on the frame that `advance` has just seen."""

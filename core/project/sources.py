@@ -89,7 +89,8 @@ class Library:
             for video in self.project.videos
             if (clip := self.clip(link, video))
         }
-        return Dataset("result", self.project.resolve(link.path), clips)
+        path = self.project.resolve(next(iter(link.parts.values()), link.path))
+        return Dataset(self.dataset(path).format, path, clips)
 
     def add(self, path: Path, frame_offset: int | None = None) -> list[str]:
         """Add a video or a dataset, with whatever labels, results and tubes come with it. Returns the videos' names."""

@@ -1,14 +1,20 @@
+import csv
 import shutil
 
 import av
 import numpy as np
 import pytest
 from PIL import Image
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QFileDialog
 
+import tubelab.core as tubelab
 from tests.core.analysis.test_inspection import plant
 from tests.core.project.test_storage import add, start
 from tests.samples import moving_boxes, write_masks
+from tubelab.annotator.regions_panel import CLASS
 from tubelab.core.metrics.explain import MATCHED, MISSED, SPURIOUS
 
 TRUTH = moving_boxes(8)
@@ -168,3 +174,24 @@ def test_a_whole_result_is_adopted_mended_and_accepted(open_window, clip, tmp_pa
     user.keys("Shift+J")
     assert user.state.annotation.frame_states().finished == list(range(8))
     assert np.array_equal([user.labels(frame) for frame in range(8)], whole)
+
+
+def test_the_report_compares_the_projects_results(user, project, tmp_path, monkeypatch):
+    opened = []
+    monkeypatch.setattr(QDesktopServices, "openUrl", opened.append)
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "report"), ""))
+    user.window.file_menu.add_result(write_masks(tmp_path / "good", TRUTH))
+    user.idle()
+    user.run("report")
+    rows = {row["Result"]: row for row in csv.DictReader((tmp_path / "report/summary.csv").read_text().splitlines())}
+    assert list(rows) == ["result", "good", "Human"] and opened[0].fileName() == "index.html"
+    assert float(rows["result"]["VPR ODS"]) == tubelab.evaluate(project, tmp_path / "result")["vpr"]["ods"]
+
+
+def test_enter_keeps_a_class_that_was_typed(user):
+    view = user.window.regions.view
+    user.keys("1")
+    view.edit(view.currentIndex().siblingAtColumn(CLASS))
+    QTest.keyClicks(editor := QApplication.focusWidget(), "big car")
+    QTest.keyClick(editor, Qt.Key.Key_Return)
+    user.until(lambda: user.state.annotation.regions[1].category == "big car", 5)

@@ -51,6 +51,7 @@ def test_a_random_user_breaks_nothing_and_can_undo_everything(open_window, demo,
     for _ in range(4):
         for _ in range(1000 if STRESS else 500):
             act(user, rng, commands)
+        commands = [name for name in commands if name != "adopt-all"]  # it rightly fills memory with labels
         user.window.playback.stop()
         for job in user.window.jobs.running:
             job.cancelled = job.cancellable

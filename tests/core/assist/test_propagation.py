@@ -155,3 +155,12 @@ def test_a_region_that_only_echoes_a_look_alike_counts_as_hidden():
     strong[2:18, 2:18], echo[2:18, 2:19] = 5, 2
     masks = _compete({1: (window, echo), 2: (window, strong)}, {}, (20, 20))
     assert (masks[1].area, masks[2].area) == (0, 256)
+
+
+def test_a_region_that_is_tracked_again_stays_off_a_look_alike(tmp_path):
+    truth = film(tmp_path / "clip", [lambda t: (20 + 4 * t, 50)], 2)
+    video, mask = tubelab.open_video(tmp_path / "clip"), Mask.from_array(truth[1])
+    tracker = make_tracker("sam2", video.shape)
+    for others, is_found in (([], True), ([mask], False)):
+        tracker.advance(video.read(0), [], {1: Mask.from_array(truth[0])})
+        assert (mask_iou(tracker.advance(video.read(1), [1], {}, others)[1].mask, mask) > 0.5) == is_found
