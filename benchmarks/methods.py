@@ -71,6 +71,19 @@ def tubes_sam2(bench):
     show("tubes-sam2, per frame", seconds, "s")
 
 
+def unseen(bench):
+    """A clip that played no part in choosing the methods' defaults."""
+    clip = bench.sequences("DAVIS2017_432x240")["dogs-jump"]
+    for name, method, parameters in (
+        ("tubes", cut_tubes, TubeParameters()),
+        ("tubes-sam2", track_tubes, TrackParameters()),
+    ):
+        result = method(Job(clip.video), parameters).result
+        found = np.stack([result.labels(frame).to_array(np.int32) for frame in result.frames])
+        show(f"{name}, dogs-jump: J, united", 100 * united(found, clip.truth)[0])
+        show("  IoU by object", 100 * np.mean([each.iou for each in tubelab.iou(found, clip.truth)]))
+
+
 def segment_and_score(bench, video, truth, method, measure):
     out, scores = bench.scratch / f"{method}-{video.name}", bench.scratch / "scores.json"
     cost = cost_of(
@@ -106,4 +119,4 @@ def memory(bench):
         show("  per frame", cost.wall / frames, "s")
 
 
-SECTIONS = tubes, ablation, tubes_sam2, per_frame, volumes, memory
+SECTIONS = tubes, ablation, tubes_sam2, unseen, per_frame, volumes, memory

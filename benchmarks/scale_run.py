@@ -64,7 +64,7 @@ def main():
     screen.wait(0.2)
     timed("export dialog", lambda: window.commands.run("export"))
     timed("export", window.findChild(ExportDialog).accept)
-    assert not window.banner.isVisible(), window.banner.text.text()
+    assert "Exported" in window.status.hint.text() + window.banner.text.text()
     print(json.dumps(figures))
     window.close()
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError, listing
-from ..labels.runs import NO_ANSWER
+from ..labels.runs import NO_ANSWER, LabelMap
 from ..labels.views import OneLevel
 from ..project.sources import read_source
 from . import evaluate as scoring
@@ -56,8 +56,12 @@ def read_labels(
     if (len(found) != 1 and annotator is None) or (annotator is not None and annotator not in found):
         raise InputError(f"{source}: name one of its annotators: {listing(found) or 'it has none'}")
     chosen = OneLevel(found[annotator or next(iter(found))], level - 1)
-    maps = {name: chosen.labels(frame).to_array(np.int64) for frame, name in chosen.frames.items()}
-    return {name: np.where(dense >= NO_ANSWER, dense - 2**32, dense) for name, dense in maps.items()}
+    return {name: _signed(chosen.labels(frame)) for frame, name in chosen.frames.items()}
+
+
+def _signed(labels: LabelMap) -> Array:
+    values = labels.values.astype(np.int64)
+    return np.repeat(np.where(values >= NO_ANSWER, values - 2**32, values), labels.lengths).reshape(labels.shape)
 
 
 def failures(truth: Path | str, result: Path | str, *, videos: list[str] | None = None) -> list[Json]:

@@ -77,7 +77,6 @@ class MotionEstimator:
         self._shape, self._whole = shape, FlowEstimator(shape)
         self._close = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
         self._close.setFinestScale(0)
-        self._close.setCoarsestScale(2)
         self._close.setVariationalRefinementIterations(2)
 
     def between(self, before: Picture, after: Picture, labels: Array, masks: Mapping[int, Mask]) -> Motion:

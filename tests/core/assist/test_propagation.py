@@ -136,7 +136,7 @@ def test_review_leads_to_where_a_track_and_its_next_key_frame_disagree(tmp_path)
     jumping = np.concatenate([truth[:12] == 1, truth[12:] == 2]).astype(np.uint8)
     annotation = draw(Annotation(truth.shape[1:]), jumping, 0, 7, 17, 23)
     run(annotation, tmp_path / "clip")
-    assert 7 < most_doubtful(annotation) < 17
+    assert 7 < most_doubtful(annotation).frame < 17
 
 
 def test_the_review_prefers_a_long_doubt_to_a_worse_one_between_two_key_frames():
