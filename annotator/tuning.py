@@ -24,6 +24,7 @@ def before_starting() -> None:
 
 def once_started() -> None:
     sys.setswitchinterval(_SWITCH_SECONDS)
+    gc.freeze()  # the modules are most of what a collection would look at
 
 
 def return_free_memory() -> None:

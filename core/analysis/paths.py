@@ -61,7 +61,8 @@ def read_labels(
 
 def _signed(labels: LabelMap) -> Array:
     values = labels.values.astype(np.int64)
-    return np.repeat(np.where(values >= NO_ANSWER, values - 2**32, values), labels.lengths).reshape(labels.shape)
+    values[values >= NO_ANSWER] -= 2**32
+    return np.repeat(values.astype(np.int32) if values.max() < 2**31 else values, labels.lengths).reshape(labels.shape)
 
 
 def failures(truth: Path | str, result: Path | str, *, videos: list[str] | None = None) -> list[Json]:

@@ -11,6 +11,10 @@ ZlibError = cast(type[Exception], zlib_ng.error)  # its stubs call it an instanc
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _MOST_UNPACKED = 40 << 20
 
+# Once glibc has freed a block this large, it reuses picture-sized ones rather than asking the system for each anew,
+# which would take longer than the decoding. The block is never touched, and so costs nothing.
+bytes(30 << 20)
+
 
 def _chunk(kind: bytes, data: bytes) -> list[bytes]:
     return [len(data).to_bytes(4), kind, data, zlib_ng.crc32(data, zlib_ng.crc32(kind)).to_bytes(4)]
