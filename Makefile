@@ -21,7 +21,7 @@ bench: setup .venv-peers/ready
 	xvfb-run -a -s "-screen 0 2400x1400x24" $(BIN)/python -m benchmarks --data $(DATA) $(ONLY)
 
 stress: setup
-	TUBELAB_STRESS=1 $(BIN)/pytest -q -m stress
+	TUBELAB_STRESS=1 $(BIN)/pytest -q -m stress -n 2
 
 setup: libraries .venv/ready
 

@@ -89,6 +89,8 @@ class Tracks(Listed):
             self._shape = notes.shape
             self._first = next(iter(notes.frames)) - notes.first_position
             self._description = notes.sole()[1] or self._description
+            if not self._first <= min(self._frames) <= max(self._frames) < self._first + length:
+                raise InputError(f"{path}: has {length} frames, which does not fit the list in its attributes.json")
 
     def fitted(self, shape: Shape) -> Segmentation:
         twin = copy.copy(self)

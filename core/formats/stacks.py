@@ -72,6 +72,8 @@ def _frames(path: Path) -> Iterator[Array]:
             _check_stack(tuple(tiff.series[0].shape), path)
             for page in tiff.series[0]:  # three or four frames may have been saved as one page's planes
                 check_count(page.nbytes, _MOST_AT_ONCE, "bytes in one piece", path)
+                if sum(page.databytecounts) > tiff.filehandle.size:
+                    raise InputError(f"{path}: is truncated or damaged")
                 yield from page.asarray().reshape(-1, *tiff.series[0].shape[-2:])
     elif path.suffix.lower() == ".npz":
         with zipfile.ZipFile(path) as archive:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QColorDialog, QDialog, QFileDialog, 
 from tests.annotator.user import LEFT, RIGHT
 from tests.samples import STRESS
 from tubelab.annotator.scope_dialog import ScopeDialog
+from tubelab.annotator.tuning import return_free_memory
 
 LEAVING = ("quit", "open-", "switch-annotator", "consensus", "take-over", "engine-sam2")
 """These go to other work, whose undo history is another, or need a model."""
@@ -57,7 +58,8 @@ def test_a_random_user_breaks_nothing_and_can_undo_everything(open_window, demo,
             job.cancelled = job.cancellable
         user.run("stop")
         gc.collect()
-        memory.append(psutil.Process().memory_info().rss)
+        return_free_memory()
+        memory.append(psutil.Process().memory_info().rss - user.window.feed._pictures._bytes)  # that cache is bounded
     assert dict(user.state.annotation.items()) != start
     user.run("annotate", "cancel", "brush")
     while user.session.document.next_undo:
