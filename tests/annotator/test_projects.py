@@ -171,3 +171,21 @@ def test_pictures_are_read_when_needed_and_not_kept_for_ever(open_window, clip, 
         user.keys("Right")
         user.idle()
     assert not user.window.feed.ready(0)
+
+
+def test_playing_a_video_backward_shows_every_frame(open_window, tmp_path):
+    pictures = [np.full((64, 64, 3), 20 + 3 * frame, np.uint8) for frame in range(70)]
+    user = open_window(write_video(tmp_path / "ramp.mp4", pictures, options={"g": "250", "crf": "0"}))
+    user.keys("End")
+    user.idle()
+    shown, feed = {}, user.window.feed
+
+    def look():
+        if feed.ready(user.state.frame):
+            shown[user.state.frame] = feed.picture().pixelColor(9, 9).green()
+
+    user.state.frame_changed.connect(look)
+    feed.arrived.connect(look)
+    user.keys("Shift+Space")
+    user.until(lambda: 0 in shown)
+    assert all(abs(shown[frame] - (20 + 3 * frame)) <= 1 for frame in range(69))
