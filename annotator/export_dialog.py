@@ -11,6 +11,7 @@ from ..core.formats.export import Exported, ExportOptions, export
 from ..core.formats.table import FORMATS, WRITABLE
 from ..core.labels import edits
 from ..core.labels.subsets import SUBSETS
+from ..core.progress import Progress
 from ..viewer.widgets import Choice, Dialog, column, icon_button, label, row
 from .session import Session
 
@@ -93,6 +94,10 @@ class ExportDialog(Dialog):
             overwrite=self.overwrite.isChecked(),
         )
 
+        def work(progress: Progress) -> Exported:
+            dataset = library.as_dataset()  # in the job, since it reads the linked folders
+            return session.once_saved(partial(export, dataset, folder, options))(progress)
+
         def tell(done: Exported) -> None:
             message = f"Exported {counted(done.frames, 'frame')} to {folder}."
             if done.remarks:
@@ -100,6 +105,4 @@ class ExportDialog(Dialog):
             else:
                 state.hint.emit(message)
 
-        session.jobs.start(
-            "Exporting", session.once_saved(partial(export, library.as_dataset(), folder, options)), tell
-        )
+        session.jobs.start("Exporting", work, tell)

@@ -156,6 +156,7 @@ class Canvas(QWidget):
         self.view_changed.emit()
 
     def follow(self, leader: "Canvas") -> None:
+        """Shows what `leader` shows, at this canvas's present size. After a resize it follows itself."""
         if leader._fitted:
             self.fit()
         else:
@@ -233,10 +234,7 @@ class Canvas(QWidget):
     def _compose(self) -> None:
         """Until the new frame's picture is there the old one stays, since labels over the wrong picture mislead."""
         if self._device_size() != (self.viewport.width, self.viewport.height):
-            if self._fitted:
-                self.fit()
-            else:
-                self.set_viewport(self.viewport.resized(*self._device_size()))
+            self.follow(self)
         if self._device_size() != (self._image.width(), self._image.height()):
             self._image = QImage(*self._device_size(), QImage.Format.Format_RGB32)
             self._image.fill(QColor(VOID))
@@ -278,10 +276,7 @@ class Canvas(QWidget):
         painter.drawText(area, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, text)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        if self._fitted:
-            self.fit()
-        else:
-            self.set_viewport(self.viewport.resized(*self._device_size()))
+        self.follow(self)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self.state.video is None or self._pressed is not None:

@@ -70,7 +70,7 @@ class InspectMenu:
             if picture.save(str(path), "PNG"):
                 self._state.hint.emit(f"Saved {path}.")
             else:
-                (self._state.problem.emit(f"{path}: cannot be written"))
+                self._state.problem.emit(f"{path}: cannot be written")
 
     def _save_film(self) -> None:
         if path := self._ask_path(".mp4", "MP4 or GIF (*.mp4 *.gif)"):

@@ -75,7 +75,7 @@ def measure_motion(
             ].reshape(-1, 2)
             dense = annotation.labels(frame).resized(shape).to_array(np.int32)
             labels = dense[::_STEP, ::_STEP].ravel()
-            background = dense[::_STEP, ::_STEP].ravel() == BACKGROUND
+            background = labels == BACKGROUND
             usable = background if background.mean() > 0.3 else np.ones_like(background)
             shift = _camera_flow(points, flow, usable)
             shifts += [] if is_last else [shift]

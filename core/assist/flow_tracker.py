@@ -93,8 +93,8 @@ def _near_edges(labels: Array, reach: int) -> Array:
 
 def _bounds(masks: Sequence[Mask], margin: int) -> Part:
     boxes = np.array([mask.box() for mask in masks if mask] or [(0, 0, 0, 0)])
-    (left, top) = boxes[:, :2].min(axis=0) - margin
-    (right, bottom) = (boxes[:, :2] + boxes[:, 2:]).max(axis=0) + margin
+    left, top = boxes[:, :2].min(axis=0) - margin
+    right, bottom = (boxes[:, :2] + boxes[:, 2:]).max(axis=0) + margin
     return slice(max(0, top), bottom), slice(max(0, left), right)
 
 

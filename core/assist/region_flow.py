@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arrays import Array, Picture, Shape
 from ..labels.runs import Mask
-from ..video.flow import FlowEstimator, pixel_grid, pull, resize, shrunk_shape
+from ..video.flow import FlowEstimator, pixel_grid, pull, resize, shrunk_shape, values_at
 
 Part = tuple[slice, slice]
 
@@ -84,8 +84,7 @@ class MotionEstimator:
 
         def along(flow: Array, round_trip: Array, part: Part) -> Motion:
             targets = flow + pixel_grid(self._shape)[part]
-            moved = cv2.remap(labels, targets, None, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
-            expected = cv2.remap(before, targets, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+            moved, expected = values_at(labels, targets), values_at(before, targets, smooth=True)
             change = cv2.cvtColor(cv2.absdiff(expected, after[part]), cv2.COLOR_RGB2GRAY)
             return Motion(flow, round_trip, moved, change)
 

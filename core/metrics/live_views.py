@@ -26,14 +26,13 @@ def pair_totals(truths: Mapping[str, Segmentation]) -> dict[tuple[str, str], Ove
 class InspectingScorer(LiveScorer):
     view: str | None = None
     _pair_totals: dict[tuple[str, str], Overlap] | None = None
-
-    _course: tuple[object, Course] | None = None
+    _last_course_about: object = None
 
     def show(self, view: str | None) -> None:
         self.view = view
 
     def forgotten(self) -> None:
-        self._pair_totals = self._course = None
+        self._pair_totals = self._last_course_about = None
 
     def _reference(self) -> str | None:
         """Views that need one annotator take the one whom the result fits best."""
@@ -86,10 +85,10 @@ class InspectingScorer(LiveScorer):
     def new_course(self) -> Course | None:
         """None if it is the same as last time, since a long video's takes a while to make and to send."""
         about = self.level, self.counted, len(self.levels[self.level].boundary)
-        if self._course and self._course[0] == about:
+        if about == self._last_course_about:
             return None
-        self._course = about, self.course()
-        return self._course[1]
+        course, self._last_course_about = self.course(), about
+        return course
 
     def course(self) -> Course:
         known = self.levels[self.level]

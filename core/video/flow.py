@@ -54,8 +54,12 @@ class FlowEstimator:
         return resize(flow * (np.array(self.shape, np.float32) / self._working)[::-1].astype(np.float32), self.shape)
 
 
-def pull(values: Array, flow: Array, *, smooth: bool = False) -> Array:
+def pull(values: Array, flow: Array) -> Array:
     """The second frame's `values`, at the first frame's pixels."""
-    targets = flow + pixel_grid((flow.shape[0], flow.shape[1]))
+    return values_at(values, flow + pixel_grid((flow.shape[0], flow.shape[1])))
+
+
+def values_at(values: Array, targets: Array, *, smooth: bool = False) -> Array:
+    """`targets` holds an x and a y for each pixel. Those outside take the nearest edge's value."""
     method = cv2.INTER_LINEAR if smooth else cv2.INTER_NEAREST
     return np.asarray(cv2.remap(values, targets, None, method, borderMode=cv2.BORDER_REPLICATE))
