@@ -13,7 +13,8 @@ def themed(qapp):
 
 
 @pytest.fixture
-def open_window(qtbot, themed):
+def open_window(qtbot, themed, monkeypatch):
+    monkeypatch.setattr("tubelab.viewer.panels.status._HINT_MILLISECONDS", 600_000)  # or a slow machine loses hints
     users = []
 
     def start(path=None, annotator="ann", results=(), **options):
