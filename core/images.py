@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -27,19 +27,19 @@ _PIXELS_MEASURED, _LEAST_FRAMES_MEASURED = 20_000_000, 5
 _WARNINGS_LOCK = threading.Lock()
 
 
-def _open_quietly(file: Path | IO[bytes]) -> Image.Image:
+def _open_quietly(file: Path) -> Image.Image:
     """Pillow warns of huge images, which our own lower limit refuses. Warning filters are shared by all threads."""
     with _WARNINGS_LOCK, warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
         return Image.open(file, formats=_DECODERS)
 
 
 @contextmanager
-def open_image(path: Path, content: IO[bytes] | None = None, *, least_side: int = 0) -> Iterator[Image.Image]:
-    """The decoded image, turned as its EXIF orientation asks. `content` stands in for the file's.
+def open_image(path: Path, *, least_side: int = 0) -> Iterator[Image.Image]:
+    """The decoded image, turned as its EXIF orientation asks.
 
     With `least_side`, a JPEG is decoded at a smaller size, which is several times faster.
     """
-    with blame(path, Image.DecompressionBombError, SyntaxError), _open_quietly(content or path) as image:
+    with blame(path, Image.DecompressionBombError, SyntaxError), _open_quietly(path) as image:
         check_shape(image.size[::-1], path)
         if least_side:
             image.draft(None, (least_side, least_side))

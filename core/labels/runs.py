@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -48,7 +49,8 @@ def expand(starts: Array, lengths: Array) -> Array:
 
 def find_runs(array: Array) -> tuple[Positions, Array]:
     flat = array.ravel()
-    starts = np.flatnonzero(_changes(flat))
+    # Swapping each value's bytes would take longer than all the rest, and equal values have equal bytes in any order.
+    starts = _changes(flat if flat.dtype.isnative else flat.view(flat.dtype.newbyteorder())).nonzero()[0]
     return starts.astype(np.int32), flat[starts]
 
 
@@ -145,6 +147,10 @@ class LabelMap:
     def replacing(self, replacements: Mapping[int, int]) -> "LabelMap":
         if not replacements:
             return self
+        if len(replacements) == 1:  # as for most frames of a mask folder, where it is the void
+            ((before, after),) = replacements.items()
+            found = self.values == before
+            return self.with_values(np.where(found, np.uint32(after), self.values)) if found.any() else self
         old, new = np.array(sorted(replacements.items()), np.uint32).T
         places = np.searchsorted(old, self.values).clip(max=len(old) - 1)
         return self.with_values(np.where(old[places] == self.values, new[places], self.values))
@@ -159,12 +165,12 @@ class LabelMap:
 
     def masks(self) -> dict[int, "Mask"]:
         """A mask for each value but the background, by rising id."""
-        order = np.argsort(self.values, kind="stable")
-        values = self.values[order]
-        firsts = np.flatnonzero(_changes(values))
-        edges = np.column_stack([self.starts[order], self.ends[order]]).ravel()
-        pieces = zip(values[firsts].tolist(), np.split(edges, 2 * firsts[1:]), strict=True)
-        return {value: Mask(self.shape, piece) for value, piece in pieces if value != BACKGROUND}
+        order = self.values.argsort(kind="stable")
+        values, edges = self.values[order], np.empty(2 * len(order), np.int32)
+        edges[::2], edges[1::2] = self.starts[order], self.ends[order]
+        firsts = _changes(values).nonzero()[0]
+        pieces = zip(values[firsts].tolist(), pairwise([*(2 * firsts).tolist(), len(edges)]), strict=True)
+        return {value: Mask(self.shape, edges[start:end]) for value, (start, end) in pieces if value != BACKGROUND}
 
     def sample(self, rows: Array, columns: Array) -> "LabelMap":
         """`array[np.ix_(rows, columns)]` for columns that never fall, without making the array."""

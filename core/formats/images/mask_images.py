@@ -14,7 +14,7 @@ from ...errors import InputError, blame
 from ...images import TIFF_SUFFIXES, DisplayRange, deep_tiff, open_image
 from ...labels.runs import LabelMap, distinct
 from ..sidecar import Encoding
-from .png import read_head, reuse_large_blocks, uncompressed, with_palette
+from .png import Head, read_head, read_plain, reuse_large_blocks, with_palette
 
 MASK_SUFFIXES = (".png", ".bmp", ".tif", ".tiff", ".pgm", ".ppm")
 IGNORE_IN: dict[Encoding, int] = {
@@ -60,8 +60,10 @@ class Header(NamedTuple):
         """Its kind is unknown unless it is a PNG."""
         with blame(path):
             head = read_head(path)
-        if head is None:
-            return cls("unknown")
+        return cls.of_png(head) if head else cls("unknown")
+
+    @classmethod
+    def of_png(cls, head: Head) -> "Header":
         depth, colour_type, palette = head
         if colour_type == 3:
             return cls("grey") if palette == _GREY_RAMP else cls("palette", palette)
@@ -83,6 +85,14 @@ class Header(NamedTuple):
     def colours(self) -> Array:
         """The packed colour of each of the 256 indices. Those past the palette's end are black."""
         return pack_colours(np.frombuffer(self.palette[:768].ljust(768, b"\0"), np.uint8).reshape(256, 3))
+
+
+def _read_any(path: Path) -> tuple[Header, Array]:
+    """As `read_plain`, for all that Pillow can open."""
+    with open_image(path) as image:
+        if (header := Header.of(image)).kind != "rgb":
+            return header, np.asarray(image.convert("L") if image.mode == "1" else image)
+        return header, np.frombuffer(image.convert("RGBA").tobytes(), np.uint32).reshape(image.size[::-1])
 
 
 class Areas(NamedTuple):
@@ -107,14 +117,11 @@ class MaskImage:
         if path.suffix.lower() in TIFF_SUFFIXES and (samples := deep_tiff(path)) is not None:
             return cls.of_samples(samples, path)
         with blame(path):
-            content = uncompressed(path.read_bytes()) if path.suffix.lower() == ".png" else None
-        with open_image(path, content) as image:
-            header = Header.of(image)
-            if header.kind != "rgb":
-                pixels = np.asarray(image.convert("L") if image.mode == "1" else image)
-                return cls(LabelMap.from_array(pixels), header.kind, header)
-            rgba = image.convert("RGBA").tobytes()
-        labels = LabelMap.from_array(np.frombuffer(rgba, np.uint32).reshape(image.size[::-1]))
+            plain = read_plain(path.read_bytes()) if path.suffix.lower() == ".png" else None
+        header, samples = (Header.of_png(plain[0]), plain[1]) if plain else _read_any(path)
+        labels = LabelMap.from_array(samples)
+        if header.kind != "rgb":
+            return cls(labels, header.kind, header)
         channels = labels.values.view(np.uint8).reshape(-1, 4)
         colours, opaque = pack_colours(channels), channels[:, 3] >= 128
         if not opaque.all():

@@ -1,18 +1,35 @@
 """Reading and writing the PNG files of masks, where that differs from what the image libraries do by themselves."""
 
-import io
+import os
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
+import numpy as np
+from PIL import Image
 from zlib_ng import zlib_ng
+
+from ...arrays import Array
+from ...errors import MAX_PIXELS, MAX_SIDE
 
 ZlibError = cast(type[Exception], zlib_ng.error)  # its stubs call it an instance
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
-_MOST_UNPACKED = 40 << 20
 _HEAD_BYTES = 1 << 12
+_PLAIN_CHUNKS = {b"IHDR", b"PLTE", b"IEND", b"pHYs", b"gAMA", b"sRGB", b"cHRM", b"tIME", b"bKGD", b"sBIT"}
+"""Those that cannot turn a picture or make it transparent."""
+_LAYOUTS = {(8, 0): (1, "L"), (8, 3): (1, "L"), (16, 0): (2, "I;16"), (8, 2): (3, "RGB"), (8, 6): (4, "RGBA")}
+"""By bit depth and colour type: a pixel's bytes, and Pillow's mode for that many."""
+_NO_FILTER, _UP_FILTER = 0, 2
+
+
+class Head(NamedTuple):
+    depth: int
+    colour_type: int
+    palette: bytes
 
 
 @cache
@@ -35,34 +52,66 @@ def _chunks(png: bytes) -> Iterator[tuple[bytes, int, int]]:
         yield kind, start, (start := start + size + 12)
 
 
-def read_head(path: Path) -> tuple[int, int, bytes] | None:
-    """A PNG's bit depth, colour type and palette. None for another file, or one with much else before its pixels."""
-    with path.open("rb", buffering=0) as file:
-        head, palette = file.read(_HEAD_BYTES), b""
+def read_head(path: Path) -> Head | None:
+    """None for a file that is no PNG, or that has much else before its pixels."""
+    file = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))  # a file object would double the time
+    try:
+        head, palette = os.read(file, _HEAD_BYTES), b""
+    finally:
+        os.close(file)
     for kind, start, end in _chunks(head) if head.startswith(_SIGNATURE) else ():
         if kind == b"PLTE":
             palette = head[start + 8 : end - 4]
         elif kind == b"IDAT" and len(head) > 25:
-            return head[24], head[25], palette
+            return Head(head[24], head[25], palette)
     return None
 
 
-def uncompressed(content: bytes) -> io.BytesIO | None:
-    """The same image file, but a PNG without its compression. None if anything is amiss, for the decoder to report.
+def read_plain(content: bytes) -> tuple[Head, Array] | None:
+    """The samples of an ordinary PNG, with each colour as the four bytes of RGBA in one number.
 
-    Decoders inflate row by row, which for the long runs of a mask takes thirty times as long as doing it at once.
+    It is several times faster than Pillow, mainly because the rows of most masks need no more than inflating. None for
+    any other file, and if anything is amiss, so that Pillow decodes it or says what is wrong.
     """
     reuse_large_blocks()
-    parts = [part[1:] for part in _chunks(content) if part[0] == b"IDAT"] if content.startswith(_SIGNATURE) else []
-    stream = zlib_ng.decompressobj()
-    try:
-        rows = stream.decompress(b"".join(content[start + 8 : end - 4] for start, end in parts), _MOST_UNPACKED)
-    except ZlibError:
-        return None
-    if not stream.eof:
-        return None
-    stored = _chunk(b"IDAT", zlib_ng.compress(rows, 0))
-    return io.BytesIO(b"".join([content[: parts[0][0]], *stored, content[parts[-1][1] :]]))
+    packed, others = [], {}
+    for kind, start, end in _chunks(content) if content.startswith(_SIGNATURE) else ():
+        data = content[start + 8 : end - 4]
+        if kind == b"IDAT":  # the stream has a checksum of its own
+            packed.append(data)
+        elif kind in _PLAIN_CHUNKS and kind not in others and _chunk(kind, data)[-1] == content[end - 4 : end]:
+            others[kind] = data
+        else:
+            return None
+    with suppress(KeyError, struct.error, ZlibError, ValueError):
+        width, height, depth, colour_type, *methods = struct.unpack(">IIBBBBB", others[b"IHDR"])
+        step, mode = _LAYOUTS[depth, colour_type]
+        if any(methods) or max(width, height) > MAX_SIDE or not 0 < width * height <= MAX_PIXELS:
+            return None
+        stream = zlib_ng.decompressobj()
+        rows = np.frombuffer(stream.decompress(b"".join(packed), height * (width * step + 1) + 1), np.uint8)
+        if stream.eof:
+            head = Head(depth, colour_type, others[b"PLTE"] if colour_type == 3 else b"")
+            return head, _samples(rows.reshape(height, width * step + 1), width, mode)
+    return None
+
+
+def _samples(rows: Array, width: int, mode: str) -> Array:
+    """Each row begins with the number of its filter, which says from what its bytes are the differences."""
+    filters, size = set(rows[:, 0].tobytes()), (width, len(rows))
+    if filters == {_NO_FILTER}:
+        data = rows[:, 1:].copy()
+    elif filters == {_UP_FILTER}:
+        data = rows[:, 1:].copy()
+        for above, row in pairwise(data):
+            np.add(above, row, row)
+    else:  # Pillow's decoder wants a zlib stream, which it would inflate row by row, and slowly, if it were compressed
+        image = Image.frombytes(mode, size, zlib_ng.compress(rows.data, 0), "zip", mode)
+        mode = "RGBA" if mode == "RGB" else mode
+        data = np.frombuffer(image.tobytes("raw", "RGBX" if image.mode == "RGB" else mode), np.uint8)
+    if mode == "RGB":
+        data = np.frombuffer(Image.frombytes(mode, size, data.data).tobytes("raw", "RGBX"), np.uint8)
+    return data.view({"L": np.uint8, "I;16": ">u2"}.get(mode, np.uint32)).reshape(len(rows), width)
 
 
 def with_palette(grey: bytes, palette: bytes) -> bytes:
