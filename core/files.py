@@ -5,18 +5,21 @@ import os
 import re
 import time
 import uuid
-from collections.abc import Collection
-from functools import cache
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache, wraps
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar, cast
 
 import msgspec
 import platformdirs
-from natsort import natsorted
+from natsort import natsort_keygen
 
 from .errors import blame
 
 T = TypeVar("T")
+Function = TypeVar("Function", bound=Callable[..., object])
 
 _HELD_OPEN = (5, 32)
 """Windows' error codes for a file that another program has open. The first can also mean a lack of rights."""
@@ -27,6 +30,34 @@ _UNSAFE = re.compile(
 )
 
 
+_FOUND: ContextVar[dict[object, Any] | None] = ContextVar("found", default=None)
+_NATURAL_ORDER = natsort_keygen()
+
+
+@contextmanager
+def at_one_look() -> Iterator[None]:
+    """For code that only reads, and asks about the same folders again and again. Each is listed once in this block."""
+    token = _FOUND.set({} if (found := _FOUND.get()) is None else found)
+    try:
+        yield
+    finally:
+        _FOUND.reset(token)
+
+
+def once_per_look(function: Function) -> Function:
+    """Within `at_one_look`, the function is called once for the same arguments. Callers must not change its result."""
+
+    @wraps(function)
+    def remembering(*arguments: object) -> object:
+        if (found := _FOUND.get()) is None:
+            return function(*arguments)
+        if (key := (function, arguments)) not in found:
+            found[key] = function(*arguments)
+        return found[key]
+
+    return cast(Function, remembering)
+
+
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
     if not folder.is_dir():
         return []
@@ -34,14 +65,32 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
         return [entry for entry in entries if not entry.name.startswith(".") and entry.name != "__MACOSX"]
 
 
+@once_per_look
+def _listing(folder: Path) -> tuple[list[tuple[str, str]], list[Path]]:
+    """The files' names, each also in lower case, and the folders."""
+    entries = _entries(folder)
+    files = [(entry.name, entry.name.lower()) for entry in entries if entry.is_file()]
+    folders = sorted((entry.name for entry in entries if entry.is_dir()), key=_NATURAL_ORDER)
+    return files, [folder / name for name in folders]
+
+
+def file_names_in(folder: Path, suffixes: Collection[str]) -> list[str]:
+    """Of the visible files with one of these lower-case suffixes, in no particular order."""
+    return list(_file_names(folder, tuple(suffixes)))
+
+
+@once_per_look
+def _file_names(folder: Path, endings: tuple[str, ...]) -> list[str]:
+    return [name for name, lower in _listing(folder)[0] if lower.endswith(endings)]
+
+
 def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
-    """Visible files with one of these lower-case suffixes, in no particular order."""
-    endings = tuple(suffixes)
-    return [folder / e.name for e in _entries(folder) if e.name.lower().endswith(endings) and e.is_file()]
+    """As `file_names_in`. Making the paths takes five times as long as listing."""
+    return [folder / name for name in _file_names(folder, tuple(suffixes))]
 
 
 def folders_in(folder: Path) -> list[Path]:
-    return [folder / name for name in natsorted(entry.name for entry in _entries(folder) if entry.is_dir())]
+    return list(_listing(folder)[1])
 
 
 def files_under(folder: Path) -> list[str]:
@@ -91,9 +140,9 @@ def cache_folder(purpose: str) -> Path:
 @cache
 def code_stamp() -> list[tuple[int, int]]:
     """Changes with the program, so that nothing computed by another version is taken from a cache."""
-    return [
-        (status.st_size, status.st_mtime_ns) for status in map(Path.stat, sorted(Path(__file__).parent.rglob("*.py")))
-    ]
+    tree = os.walk(Path(__file__).parent)
+    paths = sorted(f"{top}/{name}" for top, _, names in tree for name in names if name.endswith(".py"))
+    return [(status.st_size, status.st_mtime_ns) for status in map(os.stat, paths)]
 
 
 def scratch_beside(path: Path) -> Path:

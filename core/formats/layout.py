@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Collection, Sized
 from pathlib import Path, PureWindowsPath
 
-from ..files import files_in, folders_in
+from ..files import file_names_in, files_in, folders_in
 from ..video.folder import picture_files
 from ..video.open import VIDEO_SUFFIXES
 from ..video.strays import series_of
@@ -30,7 +30,7 @@ def enclosing(path: Path, *names: str) -> Path | None:
 
 
 def is_empty(folder: Path) -> bool:
-    return not files_in(folder, [""]) and not folders_in(folder)
+    return not file_names_in(folder, [""]) and not folders_in(folder)
 
 
 def are_frames(files: Collection[Path], folders: Collection[Path], frames_in: Callable[[Path], Sized]) -> bool:

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from ..errors import InputError, listing, option
-from ..files import files_in, folders_in
+from ..files import at_one_look, files_in, folders_in
 from ..naming import absolute
 from ..registry import Registry, describe_failure
 from . import images, objects, papers, tracking
@@ -157,8 +157,9 @@ def _recognise(path: Path, options: ReadOptions | None, format: str | None) -> D
     if path.is_file() and not path.stat().st_size and path.suffix.lower() != ".txt":  # a tracker may find nothing
         raise InputError(f"{path}: is empty")
     path, options = absolute(path), options or ReadOptions()
-    if dataset := find_format(format).read(path, options, named=True) if format else _choose(path, options):
-        return dataset
+    with at_one_look():
+        if dataset := find_format(format).read(path, options, named=True) if format else _choose(path, options):
+            return dataset
     if len(inner := folders_in(path)) == 1 and not inner[0].is_symlink():  # as an archive unpacks
         try:
             return read_dataset(inner[0], options, format)

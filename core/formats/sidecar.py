@@ -1,5 +1,6 @@
 """`attributes.json`: what an export knows and its format has no place for."""
 
+import os
 from collections.abc import Collection, Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any, Literal
 import msgspec
 
 from ..errors import InputError
-from ..files import is_inner_path, mentions, read_json, safe_name
+from ..files import is_inner_path, mentions, once_per_look, read_json, safe_name
 from ..frames import number_files
 from ..labels.regions import Camera, Region
 from ..labels.segmentation import Description
@@ -91,16 +92,17 @@ def _load(path: Path, version: tuple[int, ...]) -> tuple[Sidecar, dict[str, Vide
     return sidecar, {video.location: video for video in sidecar.videos}
 
 
-def _loaded(folder: Path) -> tuple[Sidecar, dict[str, VideoNotes]] | None:
-    path = folder / FILE_NAME
-    if not path.is_file():
+@once_per_look
+def _loaded(folder: str) -> tuple[Sidecar, dict[str, VideoNotes]] | None:
+    """It is asked about several folders above every video, so it makes a `Path` only if the file is there."""
+    if not os.path.isfile(name := os.path.join(folder, FILE_NAME)):  # noqa: PTH113, PTH118
         return None
-    status = path.stat()
+    status = (path := Path(name)).stat()
     return _load(path, (status.st_mtime_ns, status.st_size, status.st_ino))
 
 
 def read_sidecar(folder: Path) -> Sidecar | None:
-    loaded = _loaded(folder)
+    loaded = _loaded(str(folder))
     return loaded[0] if loaded else None
 
 
@@ -109,14 +111,17 @@ def enclosing_exports(path: Path) -> Iterator[tuple[Path, Sidecar]]:
     return ((top, sidecar) for top in path.parents[:LEVELS_ABOVE] if (sidecar := read_sidecar(top)))
 
 
+@once_per_look
 def notes_for(location: Path) -> VideoNotes | None:
     """The notes on the labels at `location`, if that is part of an export."""
-    for path in dict.fromkeys([location, location.resolve()]):
-        for top in [path, *path.parents][: LEVELS_ABOVE + 1]:
+    for path in dict.fromkeys([str(location), os.path.realpath(location)]):
+        top = path
+        for _ in range(LEVELS_ABOVE + 1):
             if loaded := _loaded(top):
-                if notes := loaded[1].get(path.relative_to(top).as_posix()):
+                if notes := loaded[1].get(Path(path).relative_to(top).as_posix()):
                     return notes
                 break
+            top = os.path.dirname(top)  # noqa: PTH120
     return None
 
 

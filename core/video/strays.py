@@ -55,5 +55,6 @@ def without_strays(paths: Collection[Path]) -> tuple[list[Path], list[Path]]:
 
 def remark_on_strays(strays: Collection[Path], reason: str = "not named like the frames") -> list[str]:
     """For files or folders that lie side by side."""
-    names = listing(natsorted(path.name for path in strays))
-    return [f"{next(iter(strays)).parent}: left out {names} ({reason})."] if strays else []
+    if not strays:
+        return []
+    return [f"{next(iter(strays)).parent}: left out {listing(natsorted(path.name for path in strays))} ({reason})."]

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from ...files import files_in, folders_in
+from ...files import at_one_look, files_in, folders_in
 from ...images import spread_out
 from ...labels.joined import Joined
 from ...labels.segmentation import Description, Segmentation
@@ -59,6 +59,7 @@ def _with_boxes(masks: Segmentation, folder: Path, pictures: Path | None) -> Seg
     return Joined(masks, boxes, numbers if numbers.keys() >= set(boxes.listed_frames) else None)
 
 
+@at_one_look()
 def load_masks(
     folder: Path, pictures: Path | None = None, description: Description | None = None, *, from_zero: bool = False
 ) -> Mapping[str, Segmentation]:

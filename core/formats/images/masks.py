@@ -3,15 +3,15 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from ...arrays import Shape
-from ...errors import InputError, blame, listing, size_text
-from ...files import files_in, safe_name
+from ...errors import InputError, listing, size_text
+from ...files import file_names_in, files_in, once_per_look, safe_name
 from ...frames import number_frames
 from ...images import spread_out
 from ...labels.regions import Region
@@ -36,7 +36,9 @@ def mask_files(folder: Path) -> list[Path]:
     return files_in(folder, MASK_SUFFIXES)
 
 
+@once_per_look
 def has_mask_files(folder: Path) -> bool:
+    """It stops at the first, so that recognising a dataset does not list every video."""
     with suppress(OSError), os.scandir(folder) as entries:
         return any(_is_mask_name(entry.name) and entry.is_file() for entry in entries)
     return False
@@ -46,16 +48,11 @@ def _is_mask_name(name: str) -> bool:
     return name.lower().endswith(MASK_SUFFIXES) and not name.startswith(".")
 
 
-@lru_cache(maxsize=2)
-def _one_series(names: tuple[str, ...]) -> list[str] | None:
-    """The masks among these file names in order, if all are named alike. Several readers ask about each folder."""
-    masks = sorted(filter(_is_mask_name, names))
-    return masks if len(series_of(name.rpartition(".")[0] for name in masks)) == 1 else None
-
-
+@once_per_look
 def _plain_series(folder: Path) -> list[str] | None:
-    with blame(folder):
-        return _one_series(tuple(os.listdir(folder)))  # noqa: PTH208 - making a Path of each takes five times as long
+    """The masks' names in order, if all are named alike."""
+    masks = sorted(file_names_in(folder, MASK_SUFFIXES))
+    return masks if len(series_of(name.rpartition(".")[0] for name in masks)) == 1 else None
 
 
 def spread_frames(folder: Path) -> Iterator[Path]:
