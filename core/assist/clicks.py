@@ -17,12 +17,11 @@ from ..labels.runs import Mask
 from ..labels.shaping.crops import Crop
 from ..labels.shaping.tidying import blemishes, tidied
 from ..models.prompts import BOX_END, BOX_START, POSITIVE, Prompt, box_prompts
-from ..models.sam import MOST_POINTERS, Answer, Features, Memory, Sam, Window
+from ..models.sam import MOST_POINTERS, Answer, Features, Memory, Sam
 from ..video.source import PictureSource
 from .correcting.refining import Correction, hint_of
 from .correcting.start import Start
 from .trackers.protocol import mask_iou
-from .trackers.sam_tracker import full_logits, mask_in_window
 from .trackers.windows import around
 
 VIEW_SHAPE, CLOSE_SHAPE = (672, 672), (448, 448)
@@ -38,7 +37,7 @@ _LARGEST_GROWTH = 3
 """A close-up may take this many times the object's window to reach a click. Farther off, it shows only the click."""
 
 
-def _holds(window: Window, prompt: Prompt) -> bool:
+def _holds(window: Crop, prompt: Prompt) -> bool:
     return window.left <= prompt[0] < window.right and window.top <= prompt[1] < window.bottom
 
 
@@ -81,7 +80,7 @@ class Clicker:
         self._sam, self._source = sam, source
         self._reading = threading.Lock()
         self._encoder = ThreadPoolExecutor(1)
-        self._views: OrderedDict[tuple[int, Window], Future[Features]] = OrderedDict()
+        self._views: OrderedDict[tuple[int, Crop], Future[Features]] = OrderedDict()
         self._close: _CloseUp | None = None
         self._keys: OrderedDict[tuple[int, bytes], tuple[Memory, Array]] = OrderedDict()
 
@@ -91,7 +90,7 @@ class Clicker:
 
     def look(self, frames: Sequence[int], corners: Sequence[int]) -> None:
         """Encode these frames in the background, in this order, and cancel the encodings that have not started."""
-        view = Window(*corners)
+        view = Crop(self._source.shape, *corners)
         for key in [key for key, future in self._views.items() if future.cancel()]:
             del self._views[key]
         for frame in frames:
@@ -103,7 +102,7 @@ class Clicker:
         while len(self._views) > _VIEWS_KEPT:
             self._views.popitem(last=False)
 
-    def _close_up(self, frame: int, window: Window, needed: Sequence[Prompt], slack: float = 2) -> _CloseUp:
+    def _close_up(self, frame: int, window: Crop, needed: Sequence[Prompt], slack: float = 2) -> _CloseUp:
         """The last one serves again if it holds the `needed` points, and has at most `slack` times the area."""
         close = self._close
         if not (
@@ -121,7 +120,7 @@ class Clicker:
     ) -> list[Answer]:
         """Those that obey most clicks come first, and among them the best by SAM's own estimate."""
         window = features.window
-        hint = hint_of(features, earlier.to_array()[window.part]) if earlier else None
+        hint = hint_of(features, window.of(earlier.to_array())) if earlier else None
         if hint is not None and sum(kind != BOX_END for *_, kind in prompts) > 1:
             hint *= _SOFT_HINT
         ordered = sorted(prompts, key=lambda prompt: prompt[2] not in (BOX_START, BOX_END))
@@ -129,7 +128,7 @@ class Clicker:
 
         def merit(answer: Answer) -> tuple[int, float]:
             inside = answer.logits > 0
-            scale = np.array(inside.shape) / window.shape
+            scale = np.array(inside.shape) / window.size
             obeyed = sum(
                 inside[int((y - window.top) * scale[0]), int((x - window.left) * scale[1])] == (kind == POSITIVE)
                 for x, y, kind in prompts
@@ -141,9 +140,9 @@ class Clicker:
 
         return sorted(answers[1:] if len(prompts) == 1 else answers, key=merit, reverse=True)
 
-    def _mask(self, answer: Answer, window: Window, prompts: Sequence[Prompt]) -> Mask:
-        shape = self._source.shape
-        return tidied(mask_in_window(full_logits(answer.logits, window) > 0, window, shape), _clicked(shape, prompts))
+    def _mask(self, answer: Answer, features: Features, prompts: Sequence[Prompt]) -> Mask:
+        mask = features.window.mask(features.at_picture_size(answer.logits) > 0)
+        return tidied(mask, _clicked(mask.shape, prompts))
 
     def segment(
         self, frame: int, view: Sequence[int], prompts: Sequence[Prompt], earlier: Mask | None = None
@@ -153,9 +152,9 @@ class Clicker:
         `earlier` is what was shown before the last prompt.
         """
         self.look([frame], view)
-        features = self._views[frame, Window(*view)].result()
+        features = self._views[frame, Crop(self._source.shape, *view)].result()
         answers = self._ranked(features, prompts, earlier)
-        return _in_turn([self._mask(answer, features.window, prompts) for answer in answers])
+        return _in_turn([self._mask(answer, features, prompts) for answer in answers])
 
     def sharpen(self, frame: int, prompts: Sequence[Prompt], mask: Mask) -> Mask:
         """The second answer, from a close-up around `mask`, which is one of those that `segment` has returned."""
@@ -163,17 +162,17 @@ class Clicker:
             return mask
         window = around(mask)
         for x, y, _ in prompts:
-            window = window.joined(Window(int(x), int(y), int(x) + 1, int(y) + 1))
+            window = window.joined(Crop(mask.shape, int(x), int(y), int(x) + 1, int(y) + 1))
         features = self._close_up(frame, window, [*_corners(mask, margin=4), *prompts], slack=1.3).features
         for answer in self._ranked(features, prompts, mask, like_earlier=True):
-            if mask_iou(sharper := self._mask(answer, features.window, prompts), mask) >= _SAME_OBJECT:
+            if mask_iou(sharper := self._mask(answer, features, prompts), mask) >= _SAME_OBJECT:
                 return sharper
         return mask
 
     def _remembered(self, frame: int, mask: Mask) -> tuple[Memory, Array]:
         if (key := (frame, mask.pack())) not in self._keys:
             features = self._sam.encode(self._picture(frame), around(mask), CLOSE_SHAPE)
-            given = features.at_input_size(mask.to_array()[features.window.part])
+            given = features.at_input_size(features.window.pixels(mask))
             self._keys[key] = self._sam.memorise(features, given), self._sam.pointer_of(features, given)
         self._keys.move_to_end(key)
         while len(self._keys) > _KEYS_KEPT:
@@ -197,7 +196,7 @@ class Clicker:
         if start.mask:
             self._attended(self._close_up(frame, around(start.mask), _corners(start.mask)), start.keys)
 
-    def _window_for(self, start: Start, click: Prompt) -> tuple[Window, list[Prompt]]:
+    def _window_for(self, start: Start, click: Prompt) -> tuple[Crop, list[Prompt]]:
         """Around the mask, with room beyond the click for what is missing; and the points that must be in view."""
         shape = self._source.shape
         side = max(max(mask.box()[2:]) for mask in ([start.mask] if start.mask else start.keys.values()))
@@ -205,8 +204,7 @@ class Clicker:
             window, needed = around(start.mask), _corners(start.mask)
             if click[2] != POSITIVE:
                 return window, needed
-            left, top, width, height = _square(shape, click, max(40, side / 2)).box()
-            joined = window.joined(Window(left, top, left + width, top + height))
+            joined = window.joined(Crop.around(_square(shape, click, max(40, side / 2))))
             if joined.area <= _LARGEST_GROWTH * window.area:
                 return joined, needed + _corners(_square(shape, click, 1 + side / 8))
         whole_object = _square(shape, click, 1 + 1.3 * side)
@@ -214,15 +212,15 @@ class Clicker:
 
     def _changes(self, frame: int, start: Start, prompts: Sequence[Prompt]) -> tuple[_CloseUp, list[Mask]]:
         """If what the click adds reaches the edge of the close-up, a wider one is taken."""
-        click, shape = prompts[-1], self._source.shape
+        click = prompts[-1]
         window, needed = self._window_for(start, click)
         for _ in range(_MOST_LOOKS):
             close = self._close_up(frame, window, needed)
             features, window = close.features, close.features.window
             seen = [prompt for prompt in prompts if _holds(window, prompt)]
-            inside, attended = start.mask.to_array()[window.part], self._attended(close, start.keys)
+            inside, attended = window.of(start.mask.to_array()), self._attended(close, start.keys)
             found = Correction(self._sam, close.picture, features, attended, inside, seen).changes()
-            changes = [mask_in_window(change, window, shape) for change in found]
+            changes = [window.mask(change) for change in found]
             needed = _corners(changes[0], margin=1)
             if click[2] != POSITIVE or all(_holds(window, corner) for corner in needed):
                 break
@@ -242,7 +240,7 @@ class Clicker:
         masks = [tidied(mask | change if adds else mask - change, meant) for change in changes]
         if adds and mask and start.is_propagated:  # The track may have jumped to another object.
             answers = self._sam.prompt(close.features, [click], None, self._attended(close, start.keys))
-            alone = self._mask(max(answers[1:], key=lambda answer: answer.quality), close.features.window, [click])
+            alone = self._mask(max(answers[1:], key=lambda answer: answer.quality), close.features, [click])
             if alone and mask_iou(alone, masks[0]) < _ALIKE:
                 masks.insert(1 if mask_iou(alone, mask) < 1 - _ALIKE else len(masks), alone)
         return masks
@@ -251,4 +249,4 @@ class Clicker:
         """`first`, and then what the click would give on its own."""
         features = self._close_up(frame, around(start.mask), _corners(start.mask)).features
         answers = self._ranked(features, [click], None)
-        return _in_turn([first, *(self._mask(answer, features.window, [click]) for answer in answers)])
+        return _in_turn([first, *(self._mask(answer, features, [click]) for answer in answers)])

@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Picture, Shape
+from ..arrays import Picture
 from ..labels.annotation import RegionMask
 from ..labels.boxes import Box
 from ..labels.runs import Mask
-from ..labels.shaping.crops import Crop
 from ..labels.shaping.tidying import tidied
 from ..labels.tubes import Tube
 from ..models.prompts import box_prompts
@@ -24,7 +23,7 @@ from .trackers.following import Seed, Track, follow
 from .trackers.protocol import Prediction
 from .trackers.sam.finder import Finder
 from .trackers.sam.layout import Budget, Search, Sketch
-from .trackers.sam_tracker import SamTracker, full_logits
+from .trackers.sam_tracker import SamTracker
 
 _UNIT_PRICE, _MOST_UNITS = 0.004, 450
 """A whole track depends on its first mask, so that is seen from closer than the tracker looks."""
@@ -54,15 +53,15 @@ def encode_around(sam: Sam, picture: Picture, boxes: Sequence[Box]) -> list[Feat
     return [features[place] for place in searches]
 
 
-def answered_mask(answer: Answer, features: Features, shape: Shape) -> Mask:
-    mask = Crop(shape, *features.window).mask(full_logits(answer.logits, features.window) > 0)
-    return tidied(mask, Mask.empty(shape)) if mask else mask
+def answered_mask(answer: Answer, features: Features) -> Mask:
+    mask = features.window.mask(features.at_picture_size(answer.logits) > 0)
+    return tidied(mask, Mask.empty(mask.shape)) if mask else mask
 
 
-def segment_box(sam: Sam, features: Features, box: Box, shape: Shape) -> Prediction:
+def segment_box(sam: Sam, features: Features, box: Box) -> Prediction:
     """Of the network's answers, the one that it rates highest and that fills the box best."""
     answers = sam.prompt(features, box_prompts(*box.edges), None)
-    masks = [answered_mask(answer, features, shape) for answer in answers]
+    masks = [answered_mask(answer, features) for answer in answers]
     rated = (Prediction(mask, answer.quality * fit(box, mask)) for answer, mask in zip(answers, masks, strict=True))
     return max(rated, key=lambda each: each.confidence)
 
@@ -91,7 +90,7 @@ def _seeds(
         progress(done, len(tries))
         boxes = [by_id[n].boxes[frame] for n in ids]
         for n, box, features in zip(ids, boxes, encode_around(sam, reader.read(frame), boxes), strict=True):
-            found = segment_box(sam, features, box, reader.source.shape)
+            found = segment_box(sam, features, box)
             if (merit := found.confidence * found.mask.area**0.15) > merits[n]:
                 frames = range(min(by_id[n].boxes) - reach, max(by_id[n].boxes) + reach + 1)
                 seeds[n], merits[n] = Seed(frame, found, frames), merit

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from ..arrays import Array, Bools, Picture, Shape
+from ..labels.shaping.crops import Crop
 from ..runtime.progress import Progress, no_progress
 from .catalogue import SAM2
 from .positions import frequencies, rotary_turns, sines
@@ -24,38 +25,11 @@ OUTSIDE = -16
 _STRIDE = 16
 
 
-class Window(NamedTuple):
-    """A rectangle of the picture."""
-
-    left: int
-    top: int
-    right: int
-    bottom: int
-
-    @property
-    def part(self) -> tuple[slice, slice]:
-        return slice(self.top, self.bottom), slice(self.left, self.right)
-
-    @property
-    def shape(self) -> Shape:
-        return self.bottom - self.top, self.right - self.left
-
-    @property
-    def area(self) -> int:
-        return self.shape[0] * self.shape[1]
-
-    def moved(self, x: int, y: int) -> "Window":
-        return Window(self.left + x, self.top + y, self.right + x, self.bottom + y)
-
-    def joined(self, other: "Window") -> "Window":
-        return Window(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
-
-
 @dataclass(frozen=True)
 class Features:
     """The encoder's three scales over a window, each 1 × channels × rows × columns."""
 
-    window: Window
+    window: Crop
     coarse: Array
     fine: Array
     middle: Array
@@ -75,12 +49,16 @@ class Features:
         method = cv2.INTER_AREA if values.shape[1] > size[0] and values.shape[0] > size[1] else cv2.INTER_LINEAR
         return cv2.resize(values.astype(np.float32, copy=False), size, interpolation=method)
 
+    def at_picture_size(self, logits: Array) -> Array:
+        """Logits that cover the window, with one for each of its pixels."""
+        return cv2.resize(logits, self.window.size[::-1], interpolation=cv2.INTER_CUBIC)
+
     def only(self, units: Bools) -> "Features":
         """One object's part of a shared encoding."""
         rows, columns = extent(units)
-        height, width = np.divide(self.window.shape, units.shape)
+        height, width = np.divide(self.window.size, units.shape)
         corners = np.multiply([columns.start, rows.start, columns.stop, rows.stop], [width, height] * 2)
-        window = Window(*(corners.round().astype(int) + self.window[:2] * 2).tolist())
+        window = Crop(self.window.shape, *(corners.round().astype(int) + self.window.corner * 2).tolist())
         scales = ((self.coarse, 2), (self.fine, 8), (self.middle, 4))
         coarse, fine, middle = (scale[:, :, *extent(units, side)] for scale, side in scales)
         return Features(window, coarse, fine, middle, units[rows, columns])
@@ -94,13 +72,13 @@ class Features:
         """From x and y in the video's picture to those in that square."""
         window = self.window
         centre = self.centre or ((window.left + window.right) / 2, (window.top + window.bottom) / 2)
-        return np.asarray((points - centre) * self.grid[::-1] / window.shape[::-1] + self.side / 2)
+        return np.asarray((points - centre) * self.grid[::-1] / window.size[::-1] + self.side / 2)
 
     @cached_property
     def cells(self) -> Array:
         """The x and y of each chosen cell's centre in that square, unit after unit."""
         indices = gather(np.indices(self.grid)[::-1].transpose(1, 2, 0), self.units).reshape(-1, 2)
-        return np.asarray(indices + 0.5 + self.placed(np.array(self.window[:2])))
+        return np.asarray(indices + 0.5 + self.placed(np.array(self.window.corner)))
 
 
 class Answer(NamedTuple):
@@ -145,13 +123,13 @@ class Sam:
         angles = (2 * np.pi * (2 * points - 1)).astype(np.float32) @ directions
         return np.concatenate([np.sin(angles), np.cos(angles)], axis=-1)
 
-    def encode(self, picture: Picture, window: Window, shape: Shape) -> Features:
+    def encode(self, picture: Picture, window: Crop, shape: Shape) -> Features:
         """`shape` is the resolution, in multiples of 32."""
         return self.encode_units(picture, window, np.ones((shape[0] // UNIT, shape[1] // UNIT), bool))
 
-    def encode_units(self, picture: Picture, window: Window, units: Bools) -> Features:
+    def encode_units(self, picture: Picture, window: Crop, units: Bools) -> Features:
         """Lays the grid of `units` over the window, and spends time only on the chosen ones."""
-        image = network_input(picture[window.part], (units.shape[0] * UNIT, units.shape[1] * UNIT))
+        image = network_input(window.of(picture), (units.shape[0] * UNIT, units.shape[1] * UNIT))
         scales = self._network.run("encode", **encoder_inputs(image[0], units))
         coarse, fine, middle = (_channels_first(scatter(values, units)) for values in scales)
         return Features(window, coarse, fine, middle, units)

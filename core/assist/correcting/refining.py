@@ -96,7 +96,7 @@ class Correction:
     def _place(self, prompt: Prompt) -> tuple[int, int]:
         """Row and column at the working size."""
         window = self._features.window
-        row, column = (np.array(prompt[1::-1]) + 0.5 - window[1::-1]) * self._shape / window.shape
+        row, column = (np.array(prompt[1::-1]) + 0.5 - window.corner[::-1]) * self._shape / window.size
         return int(row), int(column)
 
     def _distance_from(self, place: tuple[int, int]) -> Array:
@@ -139,7 +139,7 @@ class Correction:
             from_outline = np.minimum(cv2.distanceTransform(outside, cv2.DIST_L2, 5), _WORKING_SIDE) + 2
         else:
             from_outline = _depth(self._inside) + 2
-        small = cv2.resize(picture[self._features.window.part], self._shape[::-1], interpolation=cv2.INTER_AREA)
+        small = cv2.resize(self._features.window.of(picture), self._shape[::-1], interpolation=cv2.INTER_AREA)
         colours = cv2.cvtColor(cv2.GaussianBlur(small, (0, 0), 1), cv2.COLOR_RGB2Lab).astype(np.float32)
         return np.array(
             _Signs(
@@ -169,7 +169,7 @@ class Correction:
         excess = np.where(self._distance <= _CLICK_RADIUS, np.maximum(excess, 0.1), excess)
         near = _grown(self._patch(excess > 0))
         window = self._features.window
-        change = (_resized(np.where(near, excess, -np.abs(excess)), window.shape) > 0) & self._changeable
+        change = (_resized(np.where(near, excess, -np.abs(excess)), window.size) > 0) & self._changeable
         x, y, _ = self._prompts[-1]
         change[int(y) - window.top, int(x) - window.left] = True
         return np.asarray(change)

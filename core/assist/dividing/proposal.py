@@ -11,7 +11,8 @@ from scipy import sparse
 
 from ...arrays import Array, Picture
 from ...labels.runs import LabelMap
-from ...models.sam import Sam, Window
+from ...labels.shaping.crops import Crop
+from ...models.sam import Sam
 from ...video.superpixels import lab, size_for, superpixels
 from ..cells import borders, means
 from .hierarchy import RegionHierarchy
@@ -91,7 +92,7 @@ def describe_cells(picture: Picture, sam: Sam | None) -> CellDescriptions:
     histograms = soft_histograms(mean_colours, texture)
     features = np.zeros((len(areas), 0), np.float32)
     if sam:
-        encoded = sam.encode(picture, Window(0, 0, picture.shape[1], picture.shape[0]), encoded_shape(picture))
+        encoded = sam.encode(picture, Crop.whole((picture.shape[0], picture.shape[1])), encoded_shape(picture))
         features = unit_features(encoded.coarse[0], cell_centres(cells, areas), picture.shape)
     return CellDescriptions(cells, mean_colours, histograms, features)
 

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from ...arrays import Array, Picture, Shape
+from ...labels.shaping.crops import Crop
 from ...models.units import UNIT
 from ...video.flow import resize
 
@@ -102,19 +103,16 @@ class Frames:
         return [[scale.astype(np.float32) for scale in view] for view in frame.other_views]
 
     def _encode(self, sam: "Sam", frame: Frame, zoom: float = 1, is_mirrored: bool = False) -> list[Array]:
-        from ..trackers.windows import whole
-
         columns = np.s_[:, :: -1 if is_mirrored else 1]
         picture = np.ascontiguousarray(self.read(frame.number)[columns])
         height, width = (UNIT * max(2, round(zoom * side)) for side in self._units)
-        found = sam.encode(picture, whole((picture.shape[0], picture.shape[1])), (height, width))
+        found = sam.encode(picture, Crop.whole((picture.shape[0], picture.shape[1])), (height, width))
         scales = found.coarse, found.middle, found.fine
         return [np.ascontiguousarray(each[0].transpose(1, 2, 0)[columns], np.float16) for each in scales]
 
     def for_prompts(self, frame: Frame) -> "Features":
         """The features as the model's decoder takes them, with the working size as their window."""
         from ...models.sam import Features
-        from ..trackers.windows import whole
 
         coarse, middle, fine = (np.ascontiguousarray(each.transpose(2, 0, 1))[None] for each in self.features(frame))
-        return Features(whole(self.shape), coarse, fine, middle, np.ones(self._units, bool))
+        return Features(Crop.whole(self.shape), coarse, fine, middle, np.ones(self._units, bool))

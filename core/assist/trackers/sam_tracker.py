@@ -6,12 +6,9 @@ from itertools import pairwise, takewhile
 from statistics import fmean
 from typing import NamedTuple
 
-import cv2
-import numpy as np
-
-from ...arrays import Array, Picture, Shape
+from ...arrays import Array, Picture
 from ...labels.runs import Mask
-from ...models.sam import Sam, Window
+from ...models.sam import Sam
 from ...video.flow import FlowEstimator
 from .protocol import OppositePrediction, Prediction, Quality, Upcoming
 from .sam.finder import Finder, Sighting, Sought
@@ -67,16 +64,6 @@ class _Frame(NamedTuple):
     def side(self, region: int) -> Side | None:
         mask = self.predictions[region].mask if region in self.predictions else None
         return Side(self.picture, self.soft[region], mask) if mask else None
-
-
-def full_logits(logits: Array, window: Window) -> Array:
-    return cv2.resize(logits, window.shape[::-1], interpolation=cv2.INTER_CUBIC)
-
-
-def mask_in_window(inside: Array, window: Window, shape: Shape) -> Mask:
-    dense = np.zeros(shape, bool)
-    dense[window.part] = inside
-    return Mask.from_array(dense)
 
 
 class SamTracker:
@@ -176,7 +163,7 @@ class SamTracker:
 
     def _settled(self, soft: Mapping[int, SoftMask], expected: Mapping[int, Array]) -> dict[int, SoftMask]:
         positions = {region: self._sketch.positions(points) for region, points in expected.items()}
-        return settle_disputes(soft, positions, self._sketch.picture_shape)
+        return settle_disputes(soft, positions)
 
     def _masks(
         self, soft: Mapping[int, SoftMask], others: Sequence[Mask], given: Collection[Mask] = ()
@@ -220,7 +207,7 @@ class SamTracker:
             found[region] = found[region]._replace(soft=blends[region].added_to(found[region].with_gaps(frame.picture)))
         soft = {n: each.soft for n, each in blends.items()} | {n: each.soft for n, each in found.items()}
         if found:
-            expected = {n: self._sketch.points(each.soft.mask(shape)) for n, each in blends.items()}
+            expected = {n: self._sketch.points(each.soft.mask()) for n, each in blends.items()}
             soft = self._settled(soft, {n: each.expected for n, each in sought.items()} | expected)
         masks, predictions = self._masks(soft, frame.others), {}
         for region, later in after.predictions.items():

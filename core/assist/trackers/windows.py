@@ -2,15 +2,10 @@
 
 import math
 
-from ...arrays import Shape
 from ...labels.runs import Mask
-from ...models.sam import Window
+from ...labels.shaping.crops import Crop
 
 MARGIN, PADDING, SMALLEST = 1.15, 40, 160
-
-
-def whole(shape: Shape) -> Window:
-    return Window(0, 0, shape[1], shape[0])
 
 
 def _centred(centre: float, length: float, limit: int) -> tuple[int, int]:
@@ -19,7 +14,7 @@ def _centred(centre: float, length: float, limit: int) -> tuple[int, int]:
     return start, start + length
 
 
-def around(mask: Mask, growth: float = 1, shift: tuple[float, float] = (0, 0)) -> Window:
+def around(mask: Mask, growth: float = 1, shift: tuple[float, float] = (0, 0)) -> Crop:
     """A window with room for the mask to move. The constants are for 480 rows, and scale with the picture."""
     left, top, width, height = mask.box()
     unit = math.sqrt(mask.shape[0] * mask.shape[1] / (480 * 854))
@@ -28,4 +23,4 @@ def around(mask: Mask, growth: float = 1, shift: tuple[float, float] = (0, 0)) -
     ]
     left, right = _centred(left + width / 2 + shift[0], sides[0] + 2 * abs(shift[0]), mask.shape[1])
     top, bottom = _centred(top + height / 2 + shift[1], sides[1] + 2 * abs(shift[1]), mask.shape[0])
-    return Window(left, top, right, bottom)
+    return Crop(mask.shape, left, top, right, bottom)

@@ -1,4 +1,4 @@
-"""The part of a mask that an operation needs as pixels."""
+"""The part of a picture, or of a mask, that an operation needs as pixels."""
 
 from typing import NamedTuple, Self
 
@@ -19,6 +19,10 @@ class Crop(NamedTuple):
     """With `right`, just past the last pixel."""
 
     @classmethod
+    def whole(cls, shape: Shape) -> Self:
+        return cls(shape, 0, 0, shape[1], shape[0])
+
+    @classmethod
     def clipped(cls, shape: Shape, left: int, top: int, right: int, bottom: int) -> Self:
         left, right = (min(max(int(x), 0), shape[1]) for x in (left, right))
         top, bottom = (min(max(int(y), 0), shape[0]) for y in (top, bottom))
@@ -33,6 +37,22 @@ class Crop(NamedTuple):
     @property
     def size(self) -> Shape:
         return self.bottom - self.top, self.right - self.left
+
+    @property
+    def area(self) -> int:
+        return self.size[0] * self.size[1]
+
+    @property
+    def corner(self) -> tuple[int, int]:
+        return self.left, self.top
+
+    def joined(self, other: "Crop") -> "Crop":
+        return Crop(self.shape, *map(min, self.corner, other.corner), *map(max, self[3:], other[3:]))
+
+    def overlaps(self, other: "Crop") -> bool:
+        return (
+            self.left < other.right and other.left < self.right and self.top < other.bottom and other.top < self.bottom
+        )
 
     def of(self, picture: Array) -> Array:
         return picture[self.top : self.bottom, self.left : self.right]

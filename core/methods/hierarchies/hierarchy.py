@@ -14,8 +14,8 @@ from scipy.sparse.csgraph import connected_components
 from ...arrays import Array, Picture
 from ...assist.cells import Edges, borders, means
 from ...assist.dividing.proposal import cell_centres, cells_of, encoded_shape, sample_planes, unit_features
-from ...assist.trackers.windows import whole
 from ...labels.runs import LabelMap
+from ...labels.shaping.crops import Crop
 from ...models.prompts import POSITIVE
 from ...models.sam import Sam
 from ...video.superpixels import lab
@@ -48,7 +48,7 @@ class CellFeatures(NamedTuple):
 
 def measure_cells(sam: Sam, picture: Picture, cells: Array, probes: int) -> CellFeatures:
     shape, areas = (picture.shape[0], picture.shape[1]), np.bincount(cells.ravel())
-    features, centres = sam.encode(picture, whole(shape), encoded_shape(picture)), cell_centres(cells, areas)
+    features, centres = sam.encode(picture, Crop.whole(shape), encoded_shape(picture)), cell_centres(cells, areas)
     descriptors = unit_features(features.coarse[0], centres, shape)
     # Farthest-point sampling: each prompt goes to a cell that is unlike all cells prompted so far.
     embeddings = np.hstack([descriptors, centres / max(shape)]).astype(np.float32)

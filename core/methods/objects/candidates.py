@@ -129,7 +129,7 @@ def _segment_patch(sam: Sam, features: Features, patch: Mask) -> tuple[Mask, flo
         *sam.prompt(features, [*box_prompts(*Box(*patch.box()).edges), point], None),
         *sam.prompt(features, [point], None),
     ]
-    masks = [answered_mask(answer, features, patch.shape) for answer in answers]
+    masks = [answered_mask(answer, features) for answer in answers]
     rated = ((mask, answer.quality * mask_iou(mask, patch) ** 0.5) for answer, mask in zip(answers, masks, strict=True))
     return max(rated, key=lambda each: each[1])
 
@@ -155,7 +155,7 @@ def find_candidates(
         if each.box.width * each.box.height > least and (with_static or motion.stirs(each.box))
     ]
     for each, features in zip(wanted, encode_around(sam, picture, [each.box for each in wanted]), strict=True):
-        mask, quality = segment_box(sam, features, each.box, shape)
+        mask, quality = segment_box(sam, features, each.box)
         if mask.area > least:
             found.append(Candidate(motion.frame, mask, quality * each.score, motion.moves(mask), each))
     patches = motion.patches([each.mask for each in found if each.moves and each.merit > 0.5])

@@ -16,8 +16,8 @@ from tubelab.core.assist.trackers.scaled import enlarged
 from tubelab.core.labels.annotation import Annotation, Key, RegionMask
 from tubelab.core.labels.regions import Region
 from tubelab.core.labels.runs import Mask
+from tubelab.core.labels.shaping.crops import Crop
 from tubelab.core.models.catalogue import SAM2
-from tubelab.core.models.sam import Window
 
 
 def draw(annotation, labels, *frames):
@@ -161,7 +161,7 @@ def test_the_review_prefers_a_long_doubt_to_a_worse_one_between_two_key_frames()
 
 
 def test_a_region_that_only_echoes_a_look_alike_counts_as_hidden():
-    window, strong, echo = Window(0, 0, 20, 20), np.full((20, 20), -9.0), np.full((20, 20), -9.0)
+    window, strong, echo = Crop.whole((20, 20)), np.full((20, 20), -9.0), np.full((20, 20), -9.0)
     strong[2:18, 2:18], echo[2:18, 2:19] = 5, 2
     masks = resolve_overlaps({1: SoftMask(window, echo), 2: SoftMask(window, strong)}, (), (20, 20))
     assert (masks[1].area, masks[2].area) == (0, 256)

@@ -12,7 +12,8 @@ from tubelab.core.assist.trackers.sam.soft_masks import SoftMask, settle_dispute
 from tubelab.core.assist.trackers.sam.tracks import Appearance, Remembered, Whereabouts
 from tubelab.core.assist.trackers.sam_tracker import SamTracker
 from tubelab.core.labels.runs import Mask
-from tubelab.core.models.sam import Window, load_sam
+from tubelab.core.labels.shaping.crops import Crop
+from tubelab.core.models.sam import load_sam
 from tubelab.core.models.units import encoder_inputs, gather, scatter
 
 SHAPE, BUDGET = (200, 300), Budget(0.02, 150)
@@ -68,7 +69,7 @@ def test_a_mask_that_is_cut_off_gets_another_look(sam):
     (first,) = plan_looks(sketch, {1: search_for(sketch, small)}, BUDGET)
     assert first.window.right < 150
     found = finder.find(after, {1: Sought(appearance, sketch.points(small), search_for(sketch, small))}, BUDGET)
-    assert mask_iou(found[1].soft.mask(SHAPE), long) > 0.9
+    assert mask_iou(found[1].soft.mask(), long) > 0.9
 
 
 def test_a_blend_follows_uneven_motion_and_notices_a_change_of_shape():
@@ -76,7 +77,7 @@ def test_a_blend_follows_uneven_motion_and_notices_a_change_of_shape():
         before, (picture, truth), after = map(scene, boxes)
         sides = (Side(each, SoftMask.of(mask), mask) for each, mask in (before, after))
         found = blend(picture, *sides, 0.5)
-        return mask_iou(found.soft.mask(SHAPE), truth), found.agreement
+        return mask_iou(found.soft.mask(), truth), found.agreement
 
     assert min(between((20, 60, 70, 70), (26, 62, 70, 70), (26, 60, 70, 70))) > 0.9
     assert between((20, 60, 50, 50), (20, 60, 50, 50), (20, 60, 120, 50))[1] < 0.7
@@ -102,7 +103,7 @@ def test_thin_objects_are_seen_from_closer_and_only_neighbours_share_a_look():
 def test_a_look_lies_within_the_picture_and_covers_one_pixel_in_its_corner(shape):
     sketch, mask = Sketch(shape), Mask.from_box(shape, (shape[1] - 1, shape[0] - 1, 1, 1))
     (look,) = plan_looks(sketch, {1: search_for(sketch, mask)}, BUDGET)
-    assert min(look.window) >= 0
+    assert min(look.window.corner) >= 0
     assert (look.window.bottom, look.window.right) == shape
     assert look.units[1][-1, -1]
 
@@ -124,8 +125,8 @@ def test_after_a_correction_on_a_nearly_hidden_object_all_of_it_is_looked_for():
 def test_a_region_does_not_swallow_the_look_alike_that_it_touches():
     left, right = (Mask.from_box(SHAPE, (x, 50, 40, 40)) for x in (50, 90))
     claims = {1: SoftMask.of(left | right), 2: SoftMask.of(right)}
-    settled = settle_disputes(claims, {1: left.positions(), 2: right.positions()}, SHAPE)
-    assert [each.mask(SHAPE) for each in settled.values()] == [left, right]
+    settled = settle_disputes(claims, {1: left.positions(), 2: right.positions()})
+    assert [each.mask() for each in settled.values()] == [left, right]
 
 
 def test_a_gap_opens_where_the_network_is_unsure_and_the_background_shows():
@@ -133,7 +134,7 @@ def test_a_gap_opens_where_the_network_is_unsure_and_the_background_shows():
     picture[10:50, 10:80], logits[10:50, 10:80] = 30, 4.5
     picture[25:35, 20:30], logits[25:35, 20:30] = 220, 1
     logits[25:35, 55:65] = 1
-    found = open_gaps(SoftMask(Window(0, 0, 90, 60), logits), picture, 2).logits > 0
+    found = open_gaps(SoftMask(Crop.whole((60, 90)), logits), picture, 2).logits > 0
     assert not found[27:33, 22:28].any()
     assert found[picture[..., 0] == 30].all()
 
@@ -143,7 +144,7 @@ def test_pinholes_and_specks_go_but_larger_parts_stay():
     logits[2:10, 2:10], logits[14:18, 14:18] = 4, 4
     tidy = logits > 0
     logits[5, 5], logits[15, 3] = -1, 1
-    assert np.array_equal(SoftMask(Window(0, 0, 20, 20), logits).tidied(2).logits > 0, tidy)
+    assert np.array_equal(SoftMask(Crop.whole((20, 20)), logits).tidied(2).logits > 0, tidy)
 
 
 def test_each_unit_is_in_one_attention_window_whose_padding_makes_it_whole():

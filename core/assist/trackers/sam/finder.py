@@ -54,7 +54,7 @@ class Sighting(NamedTuple):
     soft: SoftMask
 
     def with_gaps(self, picture: Picture) -> SoftMask:
-        return open_gaps(self.soft, picture, self.soft.window.shape[0] / len(self.answer.logits))
+        return open_gaps(self.soft, picture, self.soft.window.size[0] / len(self.answer.logits))
 
     def confidence(self, mask: Mask) -> float:
         """`mask` is what is left once overlaps are resolved."""
@@ -104,9 +104,7 @@ class Finder:
             self._without_strays(features, answer.logits, one) if is_there else np.full_like(answer.logits, OUTSIDE)
         )
         # Cubic interpolation overshoots beside very low logits, so they are evened out first.
-        full = cv2.resize(
-            CERTAIN * np.tanh(logits / CERTAIN), features.window.shape[::-1], interpolation=cv2.INTER_CUBIC
-        )
+        full = features.at_picture_size(CERTAIN * np.tanh(logits / CERTAIN))
         return Sighting(features, answer._replace(logits=logits), SoftMask(features.window, full))
 
     def _without_strays(self, features: Features, logits: Array, one: Sought) -> Array:
@@ -131,11 +129,11 @@ class Finder:
     def _points(self, features: Features, inside: Array) -> Array:
         """On the sketch, from an array over the window."""
         shares = (np.argwhere(inside) + 0.5) / inside.shape
-        return np.asarray((shares[:, ::-1] * features.window.shape[::-1] + features.window[:2]) / self._sketch.cell)
+        return np.asarray((shares[:, ::-1] * features.window.size[::-1] + features.window.corner) / self._sketch.cell)
 
     def _next_try(self, one: Sought, sighting: Sighting, size: float, budget: Budget) -> Sought | None:
         sketch, features = self._sketch, sighting.features
-        points = sketch.points(sighting.soft.mask(sketch.picture_shape))
+        points = sketch.points(sighting.soft.mask())
         if one.wider and len(points) < 0.4 * len(one.expected):
             return one._replace(search=one.wider, wider=None)
         if not len(points):
@@ -152,7 +150,7 @@ class Finder:
 
     def _rim(self, features: Features) -> Array:
         """The logits next to where the network did not look. Beyond the picture's edge there is nothing to see."""
-        (left, top, right, bottom), (height, width) = features.window, self._sketch.picture_shape
+        (height, width), left, top, right, bottom = features.window
         unseen = np.pad(~features.units.repeat(8, 0).repeat(8, 1), 1)
         slack = self._sketch.cell.max()
         unseen[:, 0], unseen[:, -1] = left > slack, right < width - slack
@@ -173,7 +171,7 @@ class Finder:
         keys = {}
         for region, uncentred, _ in self.encode(picture, searches, budget):
             features = self._centred(uncentred, points[region])
-            given = features.at_input_size(masks[region].to_array()[features.window.part])
+            given = features.at_input_size(features.window.pixels(masks[region]))
             pointer = self._sam.pointer_of(features, given)
             keys[region] = Remembered(self._memorise(features, given), pointer, masks[region].area)
         return keys

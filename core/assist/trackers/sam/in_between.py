@@ -1,6 +1,7 @@
 """An object's mask on a frame that the network skipped, from its masks on an earlier and a later frame."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -9,7 +10,6 @@ import numpy as np
 from ....arrays import Array, Picture, Shape
 from ....labels.runs import Mask
 from ....labels.shaping.crops import Crop
-from ....models.sam import Window
 from ....video.flow import pixel_grid, resize, shrunk_shape, values_at
 from .soft_masks import SoftMask, cut_out
 
@@ -38,7 +38,7 @@ class Blend(NamedTuple):
 
     def added_to(self, seen: SoftMask) -> SoftMask:
         """The network's answer for this frame, with the blend counting for as much as its two sides agree."""
-        return SoftMask(seen.window, seen.logits + self.agreement * self.soft.within(seen.window, self.either.shape))
+        return SoftMask(seen.window, seen.logits + self.agreement * self.soft.within(seen.window))
 
 
 def _centre(mask: Mask) -> Array:
@@ -47,14 +47,15 @@ def _centre(mask: Mask) -> Array:
     return np.array([crop.left + moments["m10"] / moments["m00"], crop.top + moments["m01"] / moments["m00"]])
 
 
-def _grey(picture: Picture, window: Window, shape: Shape) -> Array:
-    return resize(cv2.cvtColor(cut_out(picture, window), cv2.COLOR_RGB2GRAY), shape)
+def _grey(picture: Picture, window: Crop, shape: Shape, shift: Sequence[int] = (0, 0)) -> Array:
+    part = cut_out(picture, window.left + shift[0], window.top + shift[1], window.size)
+    return resize(cv2.cvtColor(part, cv2.COLOR_RGB2GRAY), shape)
 
 
-def _warped(side: Side, window: Window, target: Array, shape: Shape) -> tuple[Array, Array]:
-    """The side's logits in its `window`, moved along the flow to the grey `target`; and how badly the flow fits."""
+def _warped(side: Side, window: Crop, shift: Sequence[int], target: Array, shape: Shape) -> tuple[Array, Array]:
+    """The side's logits in the shifted window, moved along the flow to the grey `target`; and how badly that fits."""
     size = target.shape[0], target.shape[1]
-    source = _grey(side.picture, window, size)
+    source = _grey(side.picture, window, size, shift)
     estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     estimator.setFinestScale(0)
     estimator.setGradientDescentIterations(12)
@@ -62,7 +63,7 @@ def _warped(side: Side, window: Window, target: Array, shape: Shape) -> tuple[Ar
     flow = estimator.calc(target, source, None)  # type: ignore[call-overload]
     misfit = cv2.absdiff(values_at(source, flow + pixel_grid(size), smooth=True), target)
     targets = resize(flow * np.divide(shape, size, dtype=np.float32)[::-1], shape) + pixel_grid(shape)
-    logits = resize(side.soft.within(window, side.mask.shape), shape).clip(-_SURE, _SURE)
+    logits = resize(side.soft.within(window, shift), shape).clip(-_SURE, _SURE)
     return values_at(logits, targets, smooth=True), cv2.blur(misfit.astype(np.float32), (5, 5)) + _NOISE
 
 
@@ -71,23 +72,23 @@ def blend(picture: Picture, before: Side, after: Side, share: float) -> Blend:
 
     The flow is estimated close up and after taking out the object's own shift, so it also holds for small, fast ones.
     """
-    sides, whole = (before, after), before.mask.shape
+    sides = before, after
     way = _centre(after.mask) - _centre(before.mask)
     shifts = np.round([-share * way, (1 - share) * way]).astype(int)
     boxes = np.array([Crop.around(side.mask)[1:] for side in sides]) - np.tile(shifts, 2)
     low, high = boxes[:, :2].min(0), boxes[:, 2:].max(0)
     margin = 12 + round(0.1 * max(high - low))
-    window = Window(*Crop.clipped(whole, *(low - margin), *(high + margin))[1:])
+    window = Crop.clipped(before.mask.shape, *(low - margin), *(high + margin))
     zoom = min(math.sqrt(_FLOW_PIXELS / window.area), 1.5)
-    height, width = (max(_SMALLEST_SIDE, round(zoom * length)) for length in window.shape)
-    target, shape = _grey(picture, window, (height, width)), shrunk_shape(window.shape, _BLEND_PIXELS)
+    height, width = (max(_SMALLEST_SIDE, round(zoom * length)) for length in window.size)
+    target, shape = _grey(picture, window, (height, width)), shrunk_shape(window.size, _BLEND_PIXELS)
     (earlier, earlier_misfit), (later, later_misfit) = (
-        _warped(side, window.moved(*shift.tolist()), target, shape) for side, shift in zip(sides, shifts, strict=True)
+        _warped(side, window, shift.tolist(), target, shape) for side, shift in zip(sides, shifts, strict=True)
     )
     weight = resize(1 / (1 + (1 - share) / share * (later_misfit / earlier_misfit) ** 4), shape)
     highest = np.maximum(earlier, later)
     return Blend(
-        SoftMask(window, resize(earlier + weight * (later - earlier), window.shape)),
+        SoftMask(window, resize(earlier + weight * (later - earlier), window.size)),
         int(np.count_nonzero(np.minimum(earlier, later) > 0)) / max(1, int(np.count_nonzero(highest > 0))),
-        SoftMask(window, resize(highest, window.shape)).mask(whole),
+        SoftMask(window, resize(highest, window.size)).mask(),
     )

@@ -14,7 +14,7 @@ import numpy as np
 
 from ....arrays import Array, Bools, Shape
 from ....labels.runs import Mask
-from ....models.sam import Window
+from ....labels.shaping.crops import Crop
 from ....video.flow import shrunk_shape
 
 MARGIN = 1.2
@@ -85,7 +85,7 @@ class Search(NamedTuple):
 class Look(NamedTuple):
     """One pass of the encoder."""
 
-    window: Window
+    window: Crop
     units: dict[int, Bools]
     """Those of each region."""
     size: float
@@ -137,7 +137,7 @@ def _look(sketch: Sketch, group: _Group, searches: Mapping[int, Search]) -> Look
     centres = sketch.indices((shares * (right - left, bottom - top) + (left, top)) / sketch.cell)
     distances = {region: searches[region].distances[centres].reshape(rows, columns) for region in group.regions}
     units = {region: each <= max(MARGIN * size, each.min()) for region, each in distances.items()}
-    return Look(Window(left, top, right, bottom), units, size)
+    return Look(Crop(sketch.picture_shape, left, top, right, bottom), units, size)
 
 
 def plan_looks(sketch: Sketch, searches: Mapping[int, Search], budget: Budget) -> list[Look]:

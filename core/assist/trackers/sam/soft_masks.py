@@ -10,7 +10,6 @@ from ....arrays import Array, Shape
 from ....labels.runs import LabelMap, Mask
 from ....labels.shaping.cleaning import fill_holes, remove_specks
 from ....labels.shaping.crops import Crop
-from ....models.sam import Window
 
 CERTAIN = 5
 """The largest logit of a soft mask."""
@@ -20,14 +19,16 @@ _DISPUTED = 0.2
 """Two masks are in dispute if they share this much of the smaller. Lesser overlaps are only blurred outlines."""
 
 
-def cut_out(values: Array, window: Window) -> Array:
-    """Where the window reaches outside, the edge is repeated."""
-    rows, columns = np.arange(window.top, window.bottom), np.arange(window.left, window.right)
-    return values.take(rows, 0, mode="clip").take(columns, 1, mode="clip")
+def cut_out(values: Array, left: int, top: int, size: Shape) -> Array:
+    """Where the rectangle reaches outside, the edge is repeated."""
+    rows = np.arange(top, top + size[0]).clip(0, values.shape[0] - 1)
+    columns = np.arange(left, left + size[1]).clip(0, values.shape[1] - 1)
+    inside = values[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    return inside if inside.shape[:2] == size else inside.take(rows - rows[0], 0).take(columns - columns[0], 1)
 
 
 class SoftMask(NamedTuple):
-    window: Window
+    window: Crop
     logits: Array
     """For each pixel of the window."""
 
@@ -35,18 +36,18 @@ class SoftMask(NamedTuple):
     def of(cls, mask: Mask) -> Self:
         """The mask must not be empty."""
         crop = Crop.around(mask, 1)
-        return cls(Window(*crop[1:]), (2 * crop.pixels(mask).astype(np.float32) - 1) * CERTAIN)
+        return cls(crop, (2 * crop.pixels(mask).astype(np.float32) - 1) * CERTAIN)
 
-    def within(self, window: Window, shape: Shape) -> Array:
-        """The logits over another window. An object that the picture's edge cuts off is taken to go on beyond it."""
-        left, top, right, bottom = self.window
+    def within(self, window: Crop, shift: Sequence[int] = (0, 0)) -> Array:
+        """The logits over another window, moved by `shift`. An object is taken to go on beyond the picture's edge."""
+        shape, left, top, right, bottom = self.window
         before, above = int(left > 0), int(top > 0)
         borders = (above, int(bottom < shape[0])), (before, int(right < shape[1]))
         padded = np.pad(self.logits, borders, constant_values=-CERTAIN)
-        return cut_out(padded, window.moved(before - left, above - top))
+        return cut_out(padded, window.left + shift[0] + before - left, window.top + shift[1] + above - top, window.size)
 
-    def mask(self, shape: Shape) -> Mask:
-        return Crop(shape, *self.window).mask(self.logits > 0)
+    def mask(self) -> Mask:
+        return self.window.mask(self.logits > 0)
 
     def tidied(self, largest: float) -> "SoftMask":
         """Without holes and specks of up to `largest` pixels."""
@@ -57,7 +58,7 @@ class SoftMask(NamedTuple):
         )
 
     def without(self, mask: Mask) -> "SoftMask":
-        taken = Crop(mask.shape, *self.window).pixels(mask) > 0
+        taken = self.window.pixels(mask) > 0
         return SoftMask(self.window, np.where(taken, -CERTAIN, self.logits))
 
     def kept_share(self, mask: Mask) -> float:
@@ -70,13 +71,15 @@ def unless_mistaken(mask: Mask, others: Sequence[Mask]) -> Mask:
     return mask if 2 * own.area > mask.area else own if own.area > _FRINGE * mask.area else Mask.empty(mask.shape)
 
 
-def settle_disputes(soft: Mapping[int, SoftMask], expected: Mapping[int, Array], shape: Shape) -> dict[int, SoftMask]:
+def settle_disputes(soft: Mapping[int, SoftMask], expected: Mapping[int, Array]) -> dict[int, SoftMask]:
     """What two regions claim goes to the one that was clearly expected there, given as positions of pixels.
 
     The network is as sure of a look-alike that touches its object as of the object, so its logits cannot decide this.
     """
-    masks, settled = {region: each.mask(shape) for region, each in soft.items()}, dict(soft)
+    masks, settled = {region: each.mask() for region, each in soft.items()}, dict(soft)
     for pair in combinations(masks, 2):
+        if not soft[pair[0]].window.overlaps(soft[pair[1]].window):
+            continue
         shared = masks[pair[0]] & masks[pair[1]]
         if shared.area > _DISPUTED * min(masks[region].area for region in pair):
             (fewer, loser), (more, _) = sorted((shared.contains(expected[region]).sum(), region) for region in pair)
@@ -92,8 +95,8 @@ def resolve_overlaps(soft: Mapping[int, SoftMask], given: Collection[Mask], shap
     """
     best, winner = np.zeros(shape, np.float32), np.zeros(shape, np.uint16)
     for place, (window, values) in enumerate(soft.values(), 1):
-        winner[window.part][values > best[window.part]] = place
-        np.maximum(best[window.part], values, out=best[window.part])
+        window.of(winner)[values > window.of(best)] = place
+        np.maximum(window.of(best), values, out=window.of(best))
     won = LabelMap.from_array(winner).masks()
     masks = {region: won.get(place, Mask.empty(shape)).without(given) for place, region in enumerate(soft, 1)}
     shares = {region: each.kept_share(masks[region]) for region, each in soft.items()}
