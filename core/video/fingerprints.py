@@ -24,6 +24,8 @@ _BLOCK_BYTES, _MOST_BLOCKS = 1 << 16, 256
 _TAIL_BYTES = 1 << 13
 _FILES_GLANCED_AT = 16
 _CACHE_FILES_KEPT = 500
+_FEWEST_CACHED = 8
+"""Fewer frames are read as quickly as they are looked up."""
 _UNREADABLE = bytes(SKETCH_BYTES)
 
 
@@ -100,8 +102,8 @@ def _cached(key: str, model: type[T], compute: Callable[[], T]) -> T:
     with suppress(InputError, OSError):
         folder = cache_folder("fingerprints")
         write_whole(folder / key, msgspec.msgpack.encode(value), durable=False)
-        if len(files := list(folder.iterdir())) > 2 * _CACHE_FILES_KEPT:
-            for old in sorted(files, key=lambda file: file.stat().st_mtime)[:-_CACHE_FILES_KEPT]:
+        if len(os.listdir(folder)) > 2 * _CACHE_FILES_KEPT:  # noqa: PTH208
+            for old in sorted(folder.iterdir(), key=lambda file: file.stat().st_mtime)[:-_CACHE_FILES_KEPT]:
                 old.unlink()
     return value
 
@@ -120,6 +122,8 @@ def content_of(path: Path, progress: Progress = no_progress) -> Content:
         if path.is_file():
             return _cached(_digest((str(path), _status(path))), Content, lambda: Content(_digest(_checksum(path)), {}))
         statuses = {name: _status(f"{path}/{name}") for name in _picture_names(path)}
+        if len(statuses) < _FEWEST_CACHED:
+            return read_folder()
         key = hashlib.sha256(bytes(path) + msgspec.msgpack.encode(statuses)).hexdigest()[:32]
         return _cached(key, Content, read_folder)
 
@@ -150,4 +154,5 @@ def sketches_of(
             raise InputError(f"{source.path}: is being changed; try again when that has ended")
         return b"".join(sketches)
 
-    return _cached(f"{content.digest}.sketches-2", bytes, decode)
+    is_short = len(source.frames) < _FEWEST_CACHED
+    return decode() if is_short else _cached(f"{content.digest}.sketches-2", bytes, decode)

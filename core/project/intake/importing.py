@@ -20,6 +20,7 @@ from ...labels.segmentation import Segmentation
 from ...labels.tubes import Tube
 from ...naming import folded
 from ...runtime.progress import Progress, no_progress
+from ..document import Document
 from ..pictures.counterparts import find_counterpart, take_video
 from ..pictures.fingerprinter import record_fingerprints
 from ..pictures.numbering import frames_with_work
@@ -269,25 +270,28 @@ def _write(project: Project, edits: dict[str, list[_Incoming]], overwrite: bool,
     remarks = []
     with ExitStack() as stack:
         workspaces = {name: stack.enter_context(Workspace(project, name)) for name in edits}
+        work: list[tuple[Document, _Incoming]] = []
         for name, workspace in workspaces.items():
             if workspace.read_only:
                 raise InputError(f"{project.root}: {workspace.read_only}")
-            taken = [video.name for video, _, _ in edits[name] if any(workspace.document(video).annotation.items())]
+            # Asking for a document waits until earlier edits are on disk, so all are taken before the first edit.
+            own = [(workspace.document(each.video), each) for each in edits[name]]
+            taken = [document.video for document, _ in own if any(document.annotation.items())]
             if taken and not overwrite:
                 raise _refusal(project, name, taken)
+            work += own
+        for _, (video, _, edit) in work:
+            if edit.changes and project.videos[video.name].shape is None:  # so that its record is written only once
+                project.put_video(video.record(project))
         project.save()
-        for name, workspace in workspaces.items():
-            for video, source, edit in edits[name]:
-                document = workspace.document(video)
-                annotation = document.annotation
-                if not is_export or not any(annotation.items()):
-                    document.apply(replace_everything(annotation, edit.changes, edit.label))
-                    continue
-                if kept := set(annotation.labelled_frames()) - source.frames.keys():
-                    remarks.append(
-                        f"{video.name}: the export lacks frames {listing(sorted(kept), 5)}; their labels stay."
-                    )
-                document.apply(Edit(edit.label, _corrections(annotation, source, edit.changes)))
+        for document, (video, source, edit) in work:
+            annotation = document.annotation
+            if not is_export or not any(annotation.items()):
+                document.apply(replace_everything(annotation, edit.changes, edit.label))
+                continue
+            if kept := set(annotation.labelled_frames()) - source.frames.keys():
+                remarks.append(f"{video.name}: the export lacks frames {listing(sorted(kept), 5)}; their labels stay.")
+            document.apply(Edit(edit.label, _corrections(annotation, source, edit.changes)))
     for name, workspace in workspaces.items():
         if workspace.publish_error:
             remarks.append(f"{name}'s work is saved, but the copy for colleagues is not: {workspace.publish_error}.")

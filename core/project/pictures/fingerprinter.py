@@ -24,6 +24,8 @@ from .following import (
 
 _PATIENCE_SECONDS = 2
 """How long closing waits for fingerprints that are being taken. The rest are taken at the next opening."""
+_FRAMES_DECODED_AT_ONCE = 16
+"""So few take no longer to decode than it takes to write their checksums first."""
 
 _WRITING = threading.Lock()
 
@@ -54,8 +56,9 @@ def record_fingerprints(root: Path, video: OpenVideo, progress: Progress = no_pr
         return
     linked = {labels_digest(labels): len(known.versions) - 1 for labels in video.linked}
     known = replace(known, linked=linked | known.linked)
-    if _replace(root, video.name, recorded, known):
-        _replace(root, video.name, known, with_sketches(known, source, progress))
+    first = known if recorded or len(source.frames) > _FRAMES_DECODED_AT_ONCE else None
+    if first is None or _replace(root, video.name, recorded, first):
+        _replace(root, video.name, first, with_sketches(known, source, progress))
 
 
 def _replace(root: Path, video: str, old: Fingerprints | None, new: Fingerprints) -> bool:

@@ -204,20 +204,19 @@ class Store:
 
     def publish(self) -> None:
         """Replace the snapshot of every video that has changed since its last one. One failure stops no other."""
-        with self.connect() as database:
-            videos = [video for (video,) in database.execute("SELECT video FROM unpublished")]
         errors = []
-        for video in videos:
-            try:
-                self._publish(video)
-            except InputError as error:
-                errors.append(error)
+        with self.connect() as database:  # one transaction, since each waits for the disk several times
+            for (video,) in database.execute("SELECT video FROM unpublished").fetchall():
+                try:
+                    self._publish(database, video)
+                except InputError as error:
+                    errors.append(error)
         if errors:
             raise errors[0]
 
-    def _publish(self, video: str) -> None:
+    def _publish(self, database: sqlite3.Connection, video: str) -> None:
         path, former = _snapshot_paths(self.folder, video)
-        with self.connect() as database, closing(sqlite3.connect(":memory:")) as snapshot:
+        with blame(self.path, sqlite3.Error), closing(sqlite3.connect(":memory:")) as snapshot:
             migrate(snapshot, video)
             with snapshot:
                 for table, columns in (("items", 5), ("stamps", 6)):
