@@ -9,25 +9,14 @@ from io import TextIOWrapper
 from pathlib import Path
 from typing import Annotated
 
-import typer
-from typer import Argument, Option
-
 from tubelab.core.cli import automatic, doctor, experiments, failures, figure, files, info, scoring
+from tubelab.core.cli.commands import Argument, Commands, Option
 from tubelab.core.cli.options import FrameOffset
 from tubelab.core.cli.terminal import say
 from tubelab.core.errors import InputError
 
-app = typer.Typer(
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-    help="Annotate videos and score video segmentations. Without a command, `open` is meant.",
-)
 
-
-@app.command("open")
-def open_window(
+def open_(
     path: Annotated[Path | None, Argument(help="A project, a video file, a folder of frames or a dataset.")] = None,
     annotator: Annotated[str | None, Option(metavar="NAME", help="Whose work to edit.")] = None,
     result: Annotated[
@@ -41,10 +30,9 @@ def open_window(
     """Open the window."""
     from tubelab.annotator.app import OpenRequest, run
 
-    raise typer.Exit(run(OpenRequest(path or project, annotator, tuple(result or ()), project, frame_offset)))
+    sys.exit(run(OpenRequest(path or project, annotator, tuple(result or ()), project, frame_offset)))
 
 
-@app.command()
 def demo(
     folder: Annotated[Path | None, Argument(help="Where to make it.  [default: your data folder]")] = None,
     window: Annotated[bool, Option(help="Open it, if there is a screen.")] = True,
@@ -59,7 +47,7 @@ def demo(
     if window and has_screen():
         from tubelab.annotator.app import OpenRequest, run
 
-        raise typer.Exit(run(OpenRequest(folder, next(iter(ANNOTATORS)))))
+        sys.exit(run(OpenRequest(folder, next(iter(ANNOTATORS)))))
 
 
 def install_launcher(remove: Annotated[bool, Option("--remove", help="Take it out again.")] = False) -> None:
@@ -72,15 +60,17 @@ def install_launcher(remove: Annotated[bool, Option("--remove", help="Take it ou
         say(f"Removed {path}." if (path := launcher.remove_launcher()) else "There is no launcher to remove.")
 
 
-for command in (
-    info.info,
-    *(scoring.evaluate, scoring.agreement, failures.failures, figure.figure),
-    *(automatic.segment, automatic.propagate),
-    *(experiments.sweep, experiments.compare, experiments.suggest_attributes),
-    *(files.import_, files.relink, files.export),
-    *(doctor.doctor, install_launcher),
-):
-    app.command(command.__name__.removesuffix("_").replace("_", "-"))(command)
+COMMANDS = Commands(
+    [
+        *(open_, demo, info.info),
+        *(scoring.evaluate, scoring.agreement, failures.failures, figure.figure),
+        *(automatic.segment, automatic.propagate),
+        *(experiments.sweep, experiments.compare, experiments.suggest_attributes),
+        *(files.import_, files.relink, files.export),
+        *(doctor.doctor, install_launcher),
+    ],
+    "Annotate videos and score video segmentations. Without a command, `open` is meant.",
+)
 
 
 def _tune_process() -> None:
@@ -102,11 +92,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
         return
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    commands = {command.name or getattr(command.callback, "__name__", "") for command in app.registered_commands}
-    if not words or words[0] not in {*commands, "-h", "--help"}:
+    if not words or words[0] not in {*COMMANDS.functions, "-h", "--help"}:
         words.insert(0, "open")
     try:
-        app(words, prog_name="tubelab")
+        COMMANDS(words, prog_name="tubelab")
     except InputError as error:
         say(f"tubelab: {error}")
         sys.exit(2)

@@ -3,29 +3,29 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
-
 from ..errors import InputError, counted
+from .commands import Argument, Option
 from .options import FrameOffset, OverwriteVideos, Scheduler, TruthFormat, Videos, Weights, names
 from .terminal import progress_bars, read, say
 
 if TYPE_CHECKING:
     from ..formats.writing.export import Exported
 
-Video = Annotated[Path, Argument(help="A video file, a folder of frames, or a folder of those.", show_default=False)]
+Video = Annotated[Path, Argument(help="A video file, a folder of frames, or a folder of those.")]
 Jobs = Annotated[
     int | None,
     Option(min=1, metavar="N", help="Videos to work on at once.  [default: as cores, memory and videos allow]"),
 ]
 NoCache = Annotated[bool, Option("--no-cache", help="Compute everything again, even what an earlier run finished.")]
-MethodName = Annotated[
-    str,
-    Option(
-        metavar="NAME",
-        help="tubes, tubes-sam2, moving-objects, motion, multicut, trajectories, everything, supervoxels, spectral, "
-        "swa, per-frame, baseline, oracle, or a plug-in's.",
-    ),
-]
+
+
+def _method_names() -> str:
+    from ..methods.registry import METHODS
+
+    return f"{', '.join(METHODS)}."
+
+
+MethodName = Annotated[str, Option(metavar="NAME", help=_method_names)]
 Settings = Annotated[
     list[str] | None, Option(metavar="NAME=VALUE", help="A parameter; see docs/methods.md. Can be repeated.")
 ]
@@ -50,7 +50,7 @@ def _report(done: "Exported", out: Path) -> None:
 def segment(
     video: Video,
     method: MethodName,
-    out: Annotated[Path, Option(metavar="DIR", help="Where to write the result.", show_default=False)],
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write the result.")],
     format: Annotated[str | None, Option(metavar="NAME", help="[default: masks, or vsb100 for a hierarchy]")] = None,
     set: Settings = None,
     frames: Annotated[
@@ -100,8 +100,8 @@ def segment(
 
 def propagate(
     video: Video,
-    masks: Annotated[Path, Option(metavar="DIR", help="Masks for any of the frames.", show_default=False)],
-    out: Annotated[Path, Option(metavar="DIR", help="Where to write masks for all frames.", show_default=False)],
+    masks: Annotated[Path, Option(metavar="DIR", help="Masks for any of the frames.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write masks for all frames.")],
     masks_format: InputFormat = None,
     engine: Annotated[
         str | None,

@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
 from .automatic import Cuts, Detections, InputFormat, Jobs, MethodName, NoCache, Settings, Video, assignments
+from .commands import Option
 from .options import (
     Annotators,
     Attributes,
@@ -169,7 +168,7 @@ def compare(
 
 def suggest_attributes(
     truth: Truth,
-    out: Annotated[Path, Option(metavar="FILE", help="The JSON file to write.", show_default=False)],
+    out: Annotated[Path, Option(metavar="FILE", help="The JSON file to write.")],
     pictures: Annotated[
         Path | None, Option(metavar="PATH", help="The videos, if they do not lie with the truth.")
     ] = None,

@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
-
+from .commands import Argument, Option
 from .options import (
     Annotators,
     Attributes,
@@ -31,7 +30,7 @@ from .terminal import progress_bars, read, say, show
 
 def failures(
     truth: Truth,
-    result: Annotated[Path, Argument(help="A result in any format.", show_default=False)],
+    result: Annotated[Path, Argument(help="A result in any format.")],
     metric: Annotated[
         str | None, Option(metavar="NAME", help="What the costs are in.  [default: vpr, or hota for tracking]")
     ] = None,

@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
+from .commands import Option
 from .options import (
     FrameOffset,
     Jobs,
@@ -27,7 +26,7 @@ from .terminal import progress_bars, say
 def figure(
     truth: Truth,
     results: Results,
-    out: Annotated[Path, Option(metavar="FILE", help="A .pdf, .svg or .png file.", show_default=False)],
+    out: Annotated[Path, Option(metavar="FILE", help="A .pdf, .svg or .png file.")],
     frames: Annotated[
         str | None, Option(metavar="VIDEO:FRAME,...", help="The columns.  [default: where the results differ most]")
     ] = None,

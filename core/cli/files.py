@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
-
+from .commands import Argument, Option
 from .options import (
     Annotators,
     FrameOffset,
@@ -23,9 +22,15 @@ from .terminal import progress_bars, read, say
 SourceFormat = Annotated[str | None, Option(metavar="NAME", help="The source's format, instead of recognising it.")]
 
 
+def _format_names() -> str:
+    from ..formats.registry import writable_formats
+
+    return f"{', '.join(writable_formats())}."
+
+
 def import_(
-    source: Annotated[Path, Argument(help="A video, or labels in any format.", show_default=False)],
-    project: Annotated[Path, Argument(help="The project, which is made if need be.", show_default=False)],
+    source: Annotated[Path, Argument(help="A video, or labels in any format.")],
+    project: Annotated[Path, Argument(help="The project, which is made if need be.")],
     annotator: Annotated[str | None, Option(metavar="NAME", help="Whose work the labels become.")] = None,
     video: Annotated[str | None, Option(metavar="NAME", help="The project's video that the labels belong to.")] = None,
     frame_offset: FrameOffset = None,
@@ -53,7 +58,7 @@ def import_(
 
 
 def relink(
-    project: Annotated[Path, Argument(help="The project.", show_default=False)],
+    project: Annotated[Path, Argument(help="The project.")],
     pictures: Annotated[
         Path | None, Argument(help="The video file or folder of frames.  [default: where it was]")
     ] = None,
@@ -69,11 +74,9 @@ def relink(
 
 
 def export(
-    source: Annotated[Path, Argument(help="A project, or labels in any format.", show_default=False)],
-    folder: Annotated[Path, Argument(metavar="DIR", help="Where to write.", show_default=False)],
-    format: Annotated[
-        str, Option(metavar="NAME", help="masks, davis, vsb100 or another in docs/formats.md.")
-    ] = "masks",
+    source: Annotated[Path, Argument(help="A project, or labels in any format.")],
+    folder: Annotated[Path, Argument(metavar="DIR", help="Where to write.")],
+    format: Annotated[str, Option(metavar="NAME", help=_format_names)] = "masks",
     annotator: Annotators = None,
     videos: Videos = None,
     subset: Subset = None,

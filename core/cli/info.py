@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
-
 from ..errors import counted, listing
+from .commands import Argument, Option
 from .options import Thresholds, Unreviewed, Videos, names
 from .terminal import progress_bars, read, say, show
 
@@ -28,7 +27,7 @@ def _row(video: str, part: dict[str, Any]) -> "list[Cell]":
 
 
 def info(
-    path: Annotated[Path, Argument(help="A video, a project, or labels in any format.", show_default=False)],
+    path: Annotated[Path, Argument(help="A video, a project, or labels in any format.")],
     format: Annotated[str | None, Option(metavar="NAME", help="Instead of recognising it.")] = None,
     videos: Videos = None,
     thresholds: Thresholds = 99,

@@ -3,16 +3,17 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from .commands import Argument, Option
 
-Truth = Annotated[Path, Argument(help="A project, or ground truth in any format.", show_default=False)]
-Metrics = Annotated[
-    str | None,
-    Option(
-        metavar="LIST",
-        help="With commas: bpr, vpr, jf, iou, box-iou, fbms, or others from docs/metrics.md or a plug-in.",
-    ),
-]
+
+def _metric_names() -> str:
+    from ..metrics.registry import METRICS
+
+    return f"With commas: {', '.join(METRICS)}."
+
+
+Truth = Annotated[Path, Argument(help="A project, or ground truth in any format.")]
+Metrics = Annotated[str | None, Option(metavar="LIST", help=_metric_names)]
 TruthFormat = Annotated[str | None, Option(metavar="NAME", help="The truth's format, instead of recognising it.")]
 ResultFormat = Annotated[str | None, Option(metavar="NAME", help="The result's format, instead of recognising it.")]
 ResultAnnotator = Annotated[str | None, Option(metavar="NAME", help="Whose work to score, if RESULT has several.")]

@@ -5,8 +5,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
-
+from .commands import Argument, Option
 from .options import (
     Annotators,
     Attributes,
@@ -38,7 +37,7 @@ if TYPE_CHECKING:
     from ..formats.writing.inputs import Inputs
     from ..formats.writing.output import FileOutput
 
-Results = Annotated[list[Path], Argument(metavar="RESULT...", help="Results in any format.", show_default=False)]
+Results = Annotated[list[Path], Argument(metavar="RESULT...", help="Results in any format.")]
 ResultNames = Annotated[
     str | None, Option("--names", metavar="NAME,...", help="What to call the results.  [default: from their paths]")
 ]

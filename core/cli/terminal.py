@@ -1,5 +1,6 @@
 """Talking to the terminal: results go to standard output, progress and remarks to standard error."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
     from ..formats.dataset import Dataset, ReadOptions
     from ..report.tables import Table
     from ..runtime.progress import Progress
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def _flag(name: str, value: str | None) -> str:
@@ -66,15 +69,25 @@ def progress_bars(frame_stage: str | None = None) -> Iterator[Callable[[str], "P
         yield stage
 
 
-def show(table: "Table") -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
+def _width(text: str) -> int:
+    """In a terminal's cells."""
+    if text.replace("–", "-").isascii():
+        return len(text)
+    from rich.cells import cell_len
 
-    sides = ("left" if isinstance(cell, str) else "right" for cell in table.rows[0])
-    columns = (Column(Text(heading), justify=side) for heading, side in zip(table.headings, sides, strict=True))  # type: ignore[arg-type]
-    shown = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False)
-    for row in table.texts():
-        shown.add_row(*map(Text, row))
-    Console(width=None if sys.stdout.isatty() else 1000).print(shown)
+    return cell_len(text)
+
+
+def show(table: "Table") -> None:
+    """No cell is ever cut short. Rich's tables would take longer than a small job, and a second for 1,000 rows."""
+    rows = [[_CONTROL.sub(" ", cell) for cell in row] for row in (table.headings, *table.texts())]
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    is_text = [isinstance(cell, str) for cell in table.rows[0]]
+
+    def padded(cell: str, width: int, left: bool) -> str:
+        space = " " * (width - _width(cell))
+        return cell + space if left else space + cell
+
+    lines = [f" {'   '.join(map(padded, row, widths, is_text))} " for row in rows]
+    rule = "─" if (getattr(sys.stdout, "encoding", None) or "utf").lower().startswith("utf") else "-"
+    print(lines[0], rule * _width(lines[0]), *lines[1:], sep="\n")
