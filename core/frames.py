@@ -39,8 +39,15 @@ def frame_name(file_name: str) -> str:
     return PureWindowsPath(file_name).stem
 
 
+def _are_plain_numbers(names: Collection[str]) -> bool:
+    """As most frames' names are. Searching a long video's for patterns would take ten times as long as this."""
+    return all(names) and bool(_DIGITS.fullmatch("".join(names))) and max(map(len, names)) <= _LONGEST_NUMBER
+
+
 def _numbers_in(names: Collection[str]) -> list[int] | None:
     """The last group of digits that tells all names apart: 7 in `clip2_07_v1`."""
+    if _are_plain_numbers(names):
+        return numbers if len(set(numbers := list(map(int, names)))) == len(names) else None
     groups = [_DIGITS.findall(name) for name in names]
     if any(len(digits) > _LONGEST_NUMBER for group in groups for digits in group):
         return None
@@ -57,6 +64,8 @@ def _have_one_pattern(names: Iterable[str]) -> bool:
 
 def _numbers_in_order(names: list[str]) -> list[int] | None:
     """The numbers of names that follow one pattern, unless other digits in them give another order."""
+    if _are_plain_numbers(names):
+        return _numbers_in(names)
     if not _have_one_pattern(names) or not (numbers := _numbers_in(names)):
         return None
     digits = [list(map(int, _DIGITS.findall(name))) for _, name in sorted(zip(numbers, names, strict=True))]

@@ -7,6 +7,7 @@ import warnings
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -27,6 +28,14 @@ _PIXELS_MEASURED, _LEAST_FRAMES_MEASURED = 20_000_000, 5
 _WARNINGS_LOCK = threading.Lock()
 
 
+@cache
+def reuse_large_blocks() -> None:
+    """Call it before going through many pictures. Once glibc has freed a block this large, it reuses picture-sized
+    ones rather than asking the system for each anew, which takes longer than decoding. The block is never touched.
+    """
+    bytes(30 << 20)
+
+
 def _open_quietly(file: Path) -> Image.Image:
     """Pillow warns of huge images, which our own lower limit refuses. Warning filters are shared by all threads."""
     with _WARNINGS_LOCK, warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
@@ -39,6 +48,7 @@ def open_image(path: Path, *, least_side: int = 0) -> Iterator[Image.Image]:
 
     With `least_side`, a JPEG is decoded at a smaller size, which is several times faster.
     """
+    reuse_large_blocks()
     with blame(path, Image.DecompressionBombError, SyntaxError), _open_quietly(path) as image:
         check_shape(image.size[::-1], path)
         if least_side:

@@ -1,5 +1,6 @@
 """The one kind of thing that can be shown, scored and exported."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Shape
 from ..frames import FrameList, Frames, numbered_name, pair, positions_in_order
+from .boxes import Box
 from .instances import Instance, Instances
 from .regions import Camera, Region
 from .runs import IGNORE, NO_ANSWER, LabelMap, Mask
@@ -190,9 +192,13 @@ class Segmentation(ABC):
         """The same boxes region by region, for drawing and editing. Crowds have no tube."""
         tubes: dict[int, Tube] = {}
         for frame in self.frames if self.has_boxes else ():
-            for each in self.instances(frame).objects():
-                if each.box:
-                    tubes.setdefault(each.id, Tube(each.id, {}, each.category, each.score)).boxes[frame] = each.box
+            found = self.instances(frame).objects()
+            for row, (region, box) in enumerate(zip(found.ids.tolist(), found.boxes.tolist(), strict=True)):
+                if not math.isnan(box[0]):
+                    if region not in tubes:
+                        score = None if math.isnan(found.scores[row]) else float(found.scores[row])
+                        tubes[region] = Tube(region, {}, found.categories[row], score)
+                    tubes[region].boxes[frame] = Box._make(box)
         return list(tubes.values())
 
     def shape(self, frame: int) -> Shape:

@@ -301,6 +301,11 @@ class SemiSupervisedJF(JFMetric):
             )
         return objects
 
+    def scored_positions(self, rows: Array) -> dict[int, Array]:
+        """By true id, the frames that make up its score. They depend only on the truth, except under SA-V's rule."""
+        series = _Series(rows)
+        return {n: series.positions[frames] for n in series.truths if (frames := _frames_after_given(series, n))}
+
     def describe_frame(self, counts: Mapping[str, Array], video: ScoredVideo) -> Figures:
         """The means over the objects that either side shows."""
         rows = [

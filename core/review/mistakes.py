@@ -1,6 +1,6 @@
 """What the searches in label maps and in tracks both return, and how a repair is priced in any metric."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from ..labels.frame import LabelledFrame
 from ..labels.segmentation import Segmentation
 from ..metrics.base import AnyMetric, ScoredVideo
 from ..metrics.counting.pairs import FramePair
+from ..metrics.jf import SemiSupervisedJF
 from ..metrics.tracking import TrackingMetric
 
 Box = tuple[int, int, int, int]
@@ -101,23 +102,36 @@ class Rescorer:
         video = ScoredVideo("", self._result, {"": self._truth})
         return self._metric.score_video({"": self._sums.total()}, video)
 
-    def _score_with(self, frames: Sequence[int], repaired: Segmentation) -> Any:
+    def price(self, frames: Sequence[int], repaired: Segmentation) -> float:
+        """`repaired` is the result without one mistake. It differs only on `frames`."""
         old = {self._positions[frame]: self._sums.counts[self._positions[frame]] for frame in frames}
         for frame in frames:
             self._sums.put(self._positions[frame], self._count(repaired, frame))
-        score = self._score()
+        after = self._score()
         for position, counts in old.items():
             self._sums.put(position, counts)
-        return score
+        return gain(self._metric, *map(self._metric.describe, (self._before, after)))
 
-    def price(self, frames: Sequence[int], repaired: Segmentation) -> float:
-        """`repaired` is the result without one mistake. It differs only on `frames`."""
-        return gain(self._metric, *map(self._metric.describe, (self._before, self._score_with(frames, repaired))))
 
-    def price_by_object(self, frames: Sequence[int], repaired: Segmentation, key: str) -> dict[int, float]:
-        """Each true object's part of the price, if the metric is the mean over objects of their figure `key`."""
+class ObjectRescorer(Rescorer):
+    """Prices a repair in J&F frame by frame, so that the time for one does not grow with the video's length.
+
+    J&F is a mean over the objects of means over their frames, and an object's figures depend on its own id alone.
+    """
+
+    def __init__(self, metric: SemiSupervisedJF, result: Segmentation, truth: Segmentation) -> None:
+        super().__init__(metric, result, truth)
+        self._scored = metric.scored_positions(self._sums.total())
+
+    def price_on_frame(self, frame: int, repaired: Segmentation, ids: Iterable[int]) -> dict[int, float]:
+        """What each of these objects adds to the score if this one frame is as in `repaired`."""
+        position, video = self._positions[frame], ScoredVideo("", self._result, {"": self._truth})
+        scored = {n: n for n in ids if n in self._scored and self._scored[n][0] <= position <= self._scored[n][-1]}
+        if not scored:
+            return {}
         before, after = (
-            {row["object"]: row[key] for row in self._metric.describe_objects(score)}
-            for score in (self._before, self._score_with(frames, repaired))
+            self._metric.score_objects_on_frame(counts, "", scored, video)
+            for counts in (self._sums.counts[position], self._count(repaired, frame))
         )
-        return {true: (after[true] - figure) / len(before) for true, figure in before.items()}
+        # An object that neither side shows has no figure, and counts as 1.
+        return {n: (after.get(n, 1) - before.get(n, 1)) / len(self._scored[n]) / len(self._scored) for n in scored}

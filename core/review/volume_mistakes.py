@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,13 +13,14 @@ from ..labels.frame import LabelledFrame
 from ..labels.instances import Instances
 from ..labels.runs import BACKGROUND, MAX_ID, NO_ANSWER, LabelMap, Mask, distinct, expand
 from ..labels.segmentation import Description, Segmentation
-from ..labels.views import Described
+from ..labels.views import Described, OneLevel
 from ..metrics.base import AnyMetric
 from ..metrics.counting.contingency import ContingencyTable, cell_keys
 from ..metrics.counting.counts import pooled
+from ..metrics.jf import SemiSupervisedJF
 from ..metrics.vpr import VolumePrecisionRecall, volume_counts
 from .diagnosis import Cell, Fault, diagnose
-from .mistakes import Box, Mistake, Mistakes, Rescorer
+from .mistakes import Box, Mistake, Mistakes, ObjectRescorer, Rescorer
 from .repair_gain import RepairGain
 
 Tables = dict[int, ContingencyTable]
@@ -93,6 +95,17 @@ class _Flat(Described):
         return None
 
 
+class _ReadOnce(Described):
+    """Keeps the label maps that it has read, since rescoring comes back to each frame."""
+
+    def __init__(self, base: Segmentation) -> None:
+        super().__init__(base, base.description)
+        self._labels = cache(base.labels)
+
+    def labels(self, frame: int, level: int = 0) -> LabelMap:
+        return self._labels(frame, level)
+
+
 def _text(fault: Fault, truth: Segmentation) -> str:
     names = ("the background" if n == BACKGROUND else truth.region(n).name for n in sorted(fault.truth_ids))
     return _TEXTS[fault.kind].format(truths=listing(names, 4), results=listing(sorted(fault.result_ids), 4))
@@ -134,18 +147,28 @@ def _right_ids(homes: Mapping[int, int], total: ContingencyTable) -> dict[int, i
     return {true: homes[true] if true in homes else next(spare) for true in distinct(total.truth_ids).tolist()}
 
 
-def _ids_in(fault: Fault) -> set[int]:
-    return {region for cell in fault.cells for region in (cell.truth, cell.result)} - {BACKGROUND, NO_ANSWER}
+def _cells_by_frame(fault: Fault) -> dict[int, list[Cell]]:
+    by_frame = defaultdict(list)
+    for cell in fault.cells:
+        by_frame[cell.frame].append(cell)
+    return by_frame
 
 
-def _groups_without_shared_ids(faults: Iterable[Fault]) -> list[list[Fault]]:
-    groups: list[tuple[set[int], list[Fault]]] = []
-    for fault in faults:
-        ids = _ids_in(fault)
-        if (group := next((each for each in groups if ids.isdisjoint(each[0])), None)) is None:
+class _Part(NamedTuple):
+    """A fault on one frame."""
+
+    fault: Fault
+    cells: list[Cell]
+    ids: set[int]
+
+
+def _groups_without_shared_ids(parts: Iterable[_Part]) -> list[list[_Part]]:
+    groups: list[tuple[set[int], list[_Part]]] = []
+    for part in parts:
+        if (group := next((each for each in groups if part.ids.isdisjoint(each[0])), None)) is None:
             groups.append(group := (set(), []))
-        group[0].update(ids)
-        group[1].append(fault)
+        group[0].update(part.ids)
+        group[1].append(part)
     return [members for _, members in groups]
 
 
@@ -159,41 +182,46 @@ def _price_by_rescoring(
 ) -> None:
     regions = {new: region for true, new in right_ids.items() if (region := truth.description.regions.get(true))}
     flat = partial(_Flat, result, Description(regions | result.description.regions))
-    rescorer = Rescorer(metric, flat(lambda frame: cells_of(frame).result), truth)
-
-    def without(some: Iterable[Fault]) -> tuple[list[int], Segmentation]:
-        by_frame: dict[int, list[Cell]] = defaultdict(list)
-        for cell in (cell for fault in some for cell in fault.cells):
-            by_frame[cell.frame].append(cell)
-        maps = {frame: cells_of(frame).repaired(cells, right_ids) for frame, cells in by_frame.items()}
-        return list(maps), flat(maps.__getitem__)
-
-    if metric.compares_ids and metric.object_figure:
-        # An object's score then depends on its own id alone, so one scoring prices many faults.
-        for group in _groups_without_shared_ids(faults):
-            gains = rescorer.price_by_object(*without(group), metric.object_figure)
-            for fault in group:
-                fault.cost = sum(gains.get(region, 0.0) for region in sorted(_ids_in(fault)))
-    else:
+    if not isinstance(metric, SemiSupervisedJF) or truth.description.first_masks_count:
+        rescorer, cells_of = Rescorer(metric, flat(result.labels), truth), cache(cells_of)
         for fault in faults:
-            fault.cost = rescorer.price(*without([fault]))
+            maps = {n: cells_of(n).repaired(cells, right_ids) for n, cells in _cells_by_frame(fault).items()}
+            fault.cost = rescorer.price(list(maps), flat(maps.__getitem__))
+        return
+    by_objects, parts = ObjectRescorer(metric, flat(result.labels), truth), defaultdict(list)
+    for fault in faults:
+        for frame, cells in _cells_by_frame(fault).items():
+            ids = {region for cell in cells for region in (cell.truth, cell.result)} - {BACKGROUND, NO_ANSWER}
+            parts[frame].append(_Part(fault, cells, ids))
+    for frame, there in parts.items():
+        places = cells_of(frame)
+        for group in _groups_without_shared_ids(there):  # one count prices them all
+            repaired = {frame: places.repaired([cell for part in group for cell in part.cells], right_ids)}
+            gains = by_objects.price_on_frame(frame, flat(repaired.__getitem__), [n for p in group for n in p.ids])
+            for part in group:
+                part.fault.cost += sum(gains.get(region, 0.0) for region in sorted(part.ids))
 
 
 def volume_mistakes(result: Segmentation, truths: Mapping[str, Segmentation], metric: AnyMetric) -> Mistakes:
+    rescores = not isinstance(metric, VolumePrecisionRecall)
+    if rescores:
+        truths = {name: _ReadOnce(each) for name, each in truths.items()}
+        result = _ReadOnce(result) if len(result.levels) == 1 else result
     level, annotator, tables = _best_level_and_annotator(result, truths)
+    result = _ReadOnce(OneLevel(result, level)) if rescores else OneLevel(result, level)
     truth, total = truths[annotator], ContingencyTable.total(list(tables.values()))
     faults, homes = diagnose(tables, same_ids=metric.compares_ids)
     right_ids = _right_ids(homes, total)
 
     def cells_of(frame: int) -> _FrameCells:
-        return _FrameCells(result.labels(frame, level), LabelledFrame(truth, frame, is_truth=True).labels)
+        return _FrameCells(result.labels(frame), LabelledFrame(truth, frame, is_truth=True).labels)
 
-    if isinstance(metric, VolumePrecisionRecall):  # its table can be repaired without going back to the frames
+    if rescores:
+        _price_by_rescoring(faults, metric, result, truth, cells_of, right_ids)
+    else:  # VPR's table can be repaired without going back to the frames
         gain = RepairGain(total)
         for fault in faults:
             fault.cost = gain.of((cell.truth, cell.result, right_ids[cell.truth], cell.pixels) for cell in fault.cells)
-    else:
-        _price_by_rescoring(faults, metric, result, truth, cache(cells_of), right_ids)
     by_frame: dict[int, list[Fault]] = defaultdict(list)
     for fault in sorted((fault for fault in faults if fault.cost > 0), key=lambda fault: -fault.pixels):
         by_frame[_frame_to_show(fault)].append(fault)

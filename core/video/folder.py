@@ -19,6 +19,8 @@ def pictures_and_strays(folder: Path) -> tuple[list[Path], list[Path]]:
     paths, strays = without_strays(files_in(folder, PICTURE_SUFFIXES))
     # Masks often lie beside their JPEG frames, under the same names.
     photographs = [path for path in paths if path.suffix.lower() in (".jpg", ".jpeg")]
+    if len(photographs) in (0, len(paths)):
+        return paths, strays
     names = {path.stem for path in photographs}
     return photographs if all(path.stem in names for path in paths) else paths, strays
 

@@ -17,7 +17,7 @@ def series_of(names: Iterable[str]) -> list[list[str]]:
     """Names that differ only in their numbers, the longest series first."""
     series = defaultdict(list)
     for name in names:
-        series[_NUMBER_OR_HASH.sub("0", name.lower())].append(name)
+        series["0" if name.isdecimal() and name.isascii() else _NUMBER_OR_HASH.sub("0", name.lower())].append(name)
     return sorted(series.values(), key=lambda each: (-len(each), not each[0].isdecimal(), min(each)))
 
 

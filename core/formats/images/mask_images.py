@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -11,10 +11,10 @@ from PIL import Image
 
 from ...arrays import Array
 from ...errors import InputError, blame
-from ...images import TIFF_SUFFIXES, DisplayRange, deep_tiff, open_image
+from ...images import TIFF_SUFFIXES, DisplayRange, deep_tiff, open_image, reuse_large_blocks
 from ...labels.runs import LabelMap, distinct
 from ..sidecar import Encoding
-from .png import Head, read_head, read_plain, reuse_large_blocks, with_palette
+from .png import Head, head_in, read_plain, read_start, with_palette
 
 MASK_SUFFIXES = (".png", ".bmp", ".tif", ".tiff", ".pgm", ".ppm")
 IGNORE_IN: dict[Encoding, int] = {
@@ -58,9 +58,11 @@ class Header(NamedTuple):
     @classmethod
     def read(cls, path: Path) -> "Header":
         """Its kind is unknown unless it is a PNG."""
-        with blame(path):
-            head = read_head(path)
-        return cls.of_png(head) if head else cls("unknown")
+        try:
+            return _header_in(read_start(path))
+        except OSError:
+            with blame(path):  # entering it for each of many files would take as long as reading them
+                raise
 
     @classmethod
     def of_png(cls, head: Head) -> "Header":
@@ -85,6 +87,12 @@ class Header(NamedTuple):
     def colours(self) -> Array:
         """The packed colour of each of the 256 indices. Those past the palette's end are black."""
         return pack_colours(np.frombuffer(self.palette[:768].ljust(768, b"\0"), np.uint8).reshape(256, 3))
+
+
+@lru_cache(maxsize=16)
+def _header_in(start: bytes) -> Header:
+    """Most of a video's files start alike, and then share one header with one copy of the palette."""
+    return Header.of_png(head) if (head := head_in(start)) else Header("unknown")
 
 
 def _read_any(path: Path) -> tuple[Header, Array]:

@@ -122,16 +122,12 @@ class MaskFolder(FilePerFrame):
     def _style(self) -> MaskStyle:
         """Of the files that are not as an export of ours says that it wrote them, which without one are all."""
         written = self._encoding and Header.written_as(self._encoding)
-        shared: dict[Header, Header] = {}  # a long video would otherwise hold thousands of copies of its palette
         found = ((path, Header.read(path)) for path in self.files.values())
-        headers = {path: shared.setdefault(header, header) for path, header in found if header != written}
+        headers = {path: header for path, header in found if header != written}
         if written and headers:
             names = listing(path.name for path in headers)
             self.remark(f"{self.origin()}: {names} are no longer as {FILE_NAME} says, and are read as they are.")
-        if all(header.kind == "palette" for header in shared):
-            style = decide_style(headers, self._read_and_keep) if headers else MaskStyle()
-        else:
-            style = remembered_style(headers, partial(decide_style, headers, self._read_and_keep))
+        style = remembered_style(headers, self._read_and_keep) if headers else MaskStyle()
         self.remark(*style.remarks)
         return style
 

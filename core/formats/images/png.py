@@ -4,7 +4,6 @@ import os
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, cast
@@ -15,6 +14,7 @@ from zlib_ng import zlib_ng
 
 from ...arrays import Array
 from ...errors import MAX_PIXELS, MAX_SIDE
+from ...images import reuse_large_blocks
 
 ZlibError = cast(type[Exception], zlib_ng.error)  # its stubs call it an instance
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -32,14 +32,6 @@ class Head(NamedTuple):
     palette: bytes
 
 
-@cache
-def reuse_large_blocks() -> None:
-    """Call it before going through many pictures. Once glibc has freed a block this large, it reuses picture-sized
-    ones rather than asking the system for each anew, which takes longer than decoding. The block is never touched.
-    """
-    bytes(30 << 20)
-
-
 def _chunk(kind: bytes, data: bytes) -> list[bytes]:
     return [len(data).to_bytes(4), kind, data, zlib_ng.crc32(data, zlib_ng.crc32(kind)).to_bytes(4)]
 
@@ -52,19 +44,22 @@ def _chunks(png: bytes) -> Iterator[tuple[bytes, int, int]]:
         yield kind, start, (start := start + size + 12)
 
 
-def read_head(path: Path) -> Head | None:
-    """None for a file that is no PNG, or that has much else before its pixels."""
+def read_start(path: Path) -> bytes:
+    """A PNG's bytes before its pixels. Empty if those start late, and maybe for a file of another kind."""
     file = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))  # a file object would double the time
     try:
-        head, palette = os.read(file, _HEAD_BYTES), b""
+        start, found, _ = os.read(file, _HEAD_BYTES).partition(b"IDAT")
     finally:
         os.close(file)
-    for kind, start, end in _chunks(head) if head.startswith(_SIGNATURE) else ():
-        if kind == b"PLTE":
-            palette = head[start + 8 : end - 4]
-        elif kind == b"IDAT" and len(head) > 25:
-            return Head(head[24], head[25], palette)
-    return None
+    return start[:-4] if found else b""
+
+
+def head_in(start: bytes) -> Head | None:
+    """From what `read_start` gives. None unless that is a PNG's first chunks, whole."""
+    chunks = list(_chunks(start)) if start.startswith(_SIGNATURE) else []
+    if not chunks or chunks[-1][2] != len(start) or len(start) < 26:
+        return None
+    return Head(start[24], start[25], b"".join(start[a + 8 : b - 4] for kind, a, b in chunks if kind == b"PLTE"))
 
 
 def read_plain(content: bytes) -> tuple[Head, Array] | None:

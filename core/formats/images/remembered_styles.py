@@ -1,7 +1,7 @@
 """Decisions on what a video's masks mean, kept so that no other process has to decode all frames for them again."""
 
 import hashlib
-from collections.abc import Callable, Collection
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,20 +10,37 @@ import msgspec
 from ...errors import InputError
 from ...files import cache_folder, code_stamp, write_whole
 from ..dataset import stamp_of
-from .encodings import MaskStyle
+from .encodings import MaskStyle, Read, decide_style
+from .mask_images import Header, MaskImage
 
-_FEWEST_FRAMES = 16
-"""Fewer are decoded as quickly as they are looked up."""
+_FEW_FRAMES = 8
+"""So many are decoded as quickly as a decision is looked up."""
 
 
-def remembered_style(paths: Collection[Path], decide: Callable[[], MaskStyle]) -> MaskStyle:
-    """It lies among the cached scores, and is dropped as they are. A change to any of the files makes it void."""
-    if len(paths) < _FEWEST_FRAMES:
-        return decide()
-    name = hashlib.sha256(ascii([code_stamp(), stamp_of(paths)]).encode()).hexdigest()
+class _NeedsManyFrames(Exception):
+    pass
+
+
+def remembered_style(headers: Mapping[Path, Header], read: Read) -> MaskStyle:
+    """As `decide_style`. `read` may be asked twice for the first few files.
+
+    A decision that takes many frames lies among the cached scores, and is dropped as they are. A change to any
+    of the files makes it void.
+    """
+    seen = set()
+
+    def read_few(path: Path) -> MaskImage:
+        seen.add(path)
+        if len(seen) > _FEW_FRAMES:
+            raise _NeedsManyFrames
+        return read(path)
+
+    with suppress(_NeedsManyFrames):
+        return decide_style(headers, read_few)
+    name = hashlib.sha256(ascii([code_stamp(), stamp_of(headers)]).encode()).hexdigest()
     with suppress(OSError, InputError, msgspec.MsgspecError):
         return msgspec.msgpack.decode((cache_folder("scores") / name).read_bytes(), type=MaskStyle)
-    style = decide()
+    style = decide_style(headers, read)
     with suppress(OSError, InputError, UnicodeError):  # a cache that cannot be written only costs time
         write_whole(cache_folder("scores") / name, msgspec.msgpack.encode(style), durable=False)
     return style

@@ -16,12 +16,13 @@ from typing import IO
 import numpy as np
 from natsort import natsorted
 from numpy.lib import format as npy
+from zlib_ng import zlib_ng
 
 from ...arrays import Array
 from ...errors import MAX_FRAMES, InputError, blame, check_count, check_shape, counted, listing
 from ...files import files_in, folders_in
 from ...frames import Frames, number_files, number_frames, numbered_name
-from ...images import TIFF_DAMAGE, TIFF_SUFFIXES, frame_pages, page_samples, spread_out
+from ...images import TIFF_DAMAGE, TIFF_SUFFIXES, frame_pages, page_samples, reuse_large_blocks, spread_out
 from ...labels.runs import BACKGROUND, IGNORE, NO_ANSWER, LabelMap
 from ...labels.segmentation import InMemory, Segmentation
 from ...video.strays import remark_on_strays, series_of, without_strays
@@ -33,7 +34,6 @@ from .encodings import SMALL_IDS, look_of
 from .mask_datasets import has_own_frames
 from .mask_images import MaskImage
 from .masks import mask_files
-from .png import reuse_large_blocks
 
 _NUMPY = (".npy", ".npz")
 _DAMAGE = (zipfile.BadZipFile, TokenError, SyntaxError, *TIFF_DAMAGE)
@@ -289,6 +289,7 @@ class NpyWriter(Writer):
             ).reshape(each.shape)
             for each in maps
         )
+        reuse_large_blocks()
         with blame(path):
             self.save(path, (len(sole.frames), *sole.shape(next(iter(sole.frames)))), kind, frames)
         notes = self.notes(video, path)
@@ -324,12 +325,8 @@ class TiffWriter(NpyWriter):
     def save(self, path: Path, shape: tuple[int, ...], kind: np.dtype, frames: Iterator[Array]) -> None:
         import tifffile
 
+        # The library's own compression takes ten times as long for such long runs.
+        pages = (zlib_ng.compress(frame.data.cast("B"), 2) for frame in frames)
         tifffile.imwrite(
-            path,
-            frames,
-            shape=shape,
-            dtype=kind,
-            photometric="minisblack",
-            compression="zlib",
-            compressionargs={"level": 1},
+            path, pages, shape=shape, dtype=kind, photometric="minisblack", compression="zlib", rowsperstrip=shape[1]
         )

@@ -7,8 +7,8 @@ import numpy as np
 
 from ...arrays import Array
 from ...errors import MAX_LEVELS, MAX_PIXELS, InputError, blame, check_count, check_shape
+from ...images import reuse_large_blocks
 from ...labels.runs import IGNORE, LabelMap
-from ..images.png import reuse_large_blocks
 from .mat_stream import unpacked
 
 _VARIABLES = ("groundTruth", "segs", "ucm2")

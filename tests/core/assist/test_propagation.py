@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -186,3 +188,17 @@ def test_a_frame_marked_done_gains_nothing_even_if_it_is_marked_meanwhile(tmp_pa
         live.apply(admit(live, output))
     assert live.frames_of(1) == {0, 1, 4, 5}
     assert live.frame_states().finished == [0, 2, 3]
+
+
+def test_an_object_is_not_carried_into_imported_frames_that_lack_it(tmp_path, cli):
+    truth = film(tmp_path / "clip", [lambda t: (20 + 2 * t, 30), lambda t: (100 - 2 * t, 70)], 8)
+    given = truth[:7].copy()
+    given[4:][given[4:] == 2] = 0
+    project = tmp_path / "project.tubelab"
+    cli("import", tmp_path / "clip", project)
+    cli("import", write_masks(tmp_path / "masks", given), project, "--annotator", "ann")
+    with tubelab.edit(project, annotator="ann") as work, warnings.catch_warnings(action="ignore"):
+        work.propagate(engine="flow")
+        assert work.finished_frames == list(range(7))
+        assert np.array_equal([work.labels(frame) for frame in range(7)], given)
+        assert (work.labels(7) == 1).any()

@@ -10,6 +10,7 @@ import tubelab
 from tests.core.review.test_inspection import plant
 from tests.samples import moving_boxes, write_masks
 from tubelab.core.metrics.registry import METRICS
+from tubelab.core.review import volume_mistakes
 
 TRUTH = moving_boxes(12, (120, 160), (1, 2, 3))
 ROWS = np.array([(frame, n, 50 * n + frame, 20, 30, 60) for frame in range(1, 31) for n in (1, 2, 3)], float)
@@ -119,6 +120,19 @@ def test_faults_that_are_priced_together_cost_what_each_does_alone(monkeypatch):
         return {(each["text"], each["first_frame"]): each["cost"] for each in found}
 
     together = costs()
-    monkeypatch.setattr(METRICS["jf"], "object_figure", None)
+    monkeypatch.setattr(volume_mistakes, "SemiSupervisedJF", type(None))
     assert len(together) > 8
     assert together == approx(costs())
+
+
+def test_failures_in_j_and_f_score_the_video_once_however_many_there_are(monkeypatch):
+    truth = np.zeros((80, 20, 20), int)
+    truth[:, 2:9, 2:9], truth[25:, 11:18, 11:18] = 1, 2
+    result = truth.copy()
+    result[::10] = 0
+    scorings, score_video = [], METRICS["jf"].score_video
+    monkeypatch.setattr(METRICS["jf"], "score_video", lambda *given: scorings.append(1) or score_video(*given))
+    found = tubelab.failures(truth, result, metric="jf")
+    assert len(scorings) == 1
+    # Object 1 is scored on frames 1 to 78, and object 2 on 26 to 78.
+    assert [each["cost"] for each in found] == approx([1 / 53 / 2] * 5 + [1 / 78 / 2] * 7)
