@@ -1,6 +1,8 @@
 import json
 import os
+import sys
 import tempfile
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +10,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+if sys.platform == "win32":  # without a screen, Qt finds no fonts there, and takes every letter for a wide box
+    os.environ["QT_QPA_FONTDIR"] = str(distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf"))
 STRESS = bool(os.environ.get("TUBELAB_STRESS"))
 
 settings.register_profile(

@@ -12,6 +12,7 @@ from scipy.io import loadmat, savemat
 
 import tubelab.core as tubelab
 from tests.samples import moving_boxes, write_frames, write_masks, write_vsb
+from tests.systems import local_cluster
 from tubelab.core.evaluation import datasets as scoring
 from tubelab.core.labels.annotation import Key, RegionMask
 from tubelab.core.labels.editing import edits
@@ -68,13 +69,11 @@ def test_splits_videos_and_resizing(davis, tmp_path, cli):
 
 
 def test_scores_are_the_same_with_any_jobs_and_on_a_cluster(davis, tmp_path, cli):
-    from distributed import LocalCluster
-
     words = davis, tmp_path / "result", "--metrics", "bpr,vpr,length,jf,iou", "--no-cache"
     expected = cli.scores(*words)
     assert 0 < expected["vpr"]["ods"] < 1
     assert cli.scores(*words, "--jobs", 2) == expected
-    with LocalCluster(n_workers=1, threads_per_worker=2, dashboard_address=None, host="127.0.0.1") as cluster:
+    with local_cluster(threads_per_worker=2) as cluster:
         assert cli.scores(*words, "--scheduler", cluster.scheduler_address) == expected
 
 

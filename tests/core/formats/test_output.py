@@ -17,6 +17,7 @@ from pycocotools.coco import COCO
 import tubelab.core as tubelab
 from tests.faults import FAULTS, failing, run_command, snapshot
 from tests.samples import STRESS, moving_boxes, read_masks, write_frames, write_masks
+from tests.systems import symbolic_link
 from tubelab.core.formats.registry import FORMATS, read_dataset, writable_formats
 from tubelab.core.formats.writing import staging
 from tubelab.core.formats.writing.inputs import Inputs
@@ -189,14 +190,15 @@ def test_an_export_cannot_be_made_to_delete_files_outside_it(cli, refused):
     Path("out/attributes.json").write_text(json.dumps(sidecar))
     cli("export", "masks", "out", "--overwrite")
     assert Path("boxes.txt").exists()
-    Path("out/elsewhere").symlink_to("../new")
+    symbolic_link("out/elsewhere", "../new")
     Path("out/attributes.json").write_text(json.dumps(sidecar | {"files": ["elsewhere/JPEGImages/480p/a/00000.jpg"]}))
     assert "is a link" in refused("export", "masks", "out", "--overwrite")
 
 
 @pytest.mark.parametrize("target", ["old", "old/more", "old/JPEGImages/480p/a", "new/../old/x", "link", "link/x"])
 def test_nothing_is_written_onto_or_into_an_input(refused, target):
-    Path("link").symlink_to("old")
+    if target.startswith("link"):
+        symbolic_link("link", "old")
     for words in (
         ("export", "old", target),
         ("evaluate", "old", "new", "--report", target),
@@ -217,9 +219,6 @@ def test_nothing_is_written_over_an_input(cli, refused):
     cli("export", "old", "made")
     assert "this command" in refused("export", "made/a", "made", "--overwrite")
     assert "attributes.json" in refused("propagate", "frames", "--masks", "made/a", "--out", "made", "--overwrite")
-    Path("farm").mkdir()
-    Path("farm/00000.png").symlink_to("../made/a_b/00000.png")
-    assert "this command" in refused("propagate", "old", "--masks", "farm", "--out", "made", "--overwrite")
     write_masks(Path("second"), OLD)
     assert "lies in" in refused("evaluate", "old/Annotations/480p/a", "masks", "second", "--report", ".")
     Path("model.safetensors").write_text("weights")
@@ -227,6 +226,13 @@ def test_nothing_is_written_over_an_input(cli, refused):
     os.link("model.safetensors", "linked/00000.png")
     words = "propagate", "frames", "--masks", "masks", "--out", "linked", "--weights", ".", "--overwrite"
     assert "model.safetensors" in refused(*words)
+
+
+def test_nothing_is_written_over_what_an_input_links_to(cli, refused):
+    cli("export", "old", "made")
+    Path("farm").mkdir()
+    symbolic_link("farm/00000.png", "../made/a_b/00000.png")
+    assert "this command" in refused("propagate", "old", "--masks", "farm", "--out", "made", "--overwrite")
 
 
 def test_what_a_project_links_is_an_input_and_no_project_is_a_place_for_outputs(cli, refused):
@@ -257,13 +263,14 @@ def test_json_replaces_its_own_earlier_output_and_other_files_only_when_asked(cl
     assert "not a folder" in refused(*score, "boxes.txt/scores.json")
 
 
-def test_json_never_replaces_the_truth_under_any_name(cli, refused):
+@pytest.mark.parametrize("name", ["truth.json", "soft.json", "hard.json", "old/../truth.json"])
+def test_json_never_replaces_the_truth_under_any_name(cli, refused, name):
     cli("export", "masks", "coco", "--format", "coco")
     shutil.copy("coco/annotations.json", "truth.json")
-    Path("soft.json").symlink_to("truth.json")
+    if name == "soft.json":
+        symbolic_link(name, "truth.json")
     os.link("truth.json", "hard.json")
-    for name in ("truth.json", "soft.json", "hard.json", "old/../truth.json"):
-        assert "is read" in refused("evaluate", "truth.json", "masks", "--json", name, "--overwrite")
+    assert "is read" in refused("evaluate", "truth.json", "masks", "--json", name, "--overwrite")
     assert "part of" in refused("evaluate", "masks", "masks", "--json", "coco/attributes.json", "--overwrite")
 
 

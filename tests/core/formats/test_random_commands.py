@@ -12,6 +12,7 @@ import pytest
 import tubelab.core as tubelab
 from tests.faults import FAULTS, failing, run_command, snapshot
 from tests.samples import STRESS, moving_boxes, write_frames, write_masks
+from tests.systems import has_symbolic_links
 from tubelab.core.formats.sidecar import read_sidecar
 from tubelab.core.formats.writing.staging import JOURNAL
 from tubelab.core.project.sources import open_project
@@ -68,11 +69,11 @@ class World:
         relatives = [place.parent if place != self.root else place, place / "inner"]
         place = choose([*[place] * 8, *relatives, *sorted(place.glob("[!.]*"))[:2]])
         spelling = choose(["plain", "plain", "relative", "dots", "link"])
-        if spelling == "link":
+        if spelling == "link" and has_symbolic_links():
             (link := self.root.parent / f"link{self.random.getrandbits(40)}").symlink_to(place)
             return link, place.resolve()
-        spelt = {"plain": place, "relative": os.path.relpath(place), "dots": self.data / ".." / os.path.relpath(place)}
-        return spelt[spelling], place.resolve()
+        spelt = {"relative": os.path.relpath(place), "dots": self.data / ".." / os.path.relpath(place)}
+        return spelt.get(spelling, place), place.resolve()
 
     def run(self, words, inputs, target, *, may_replace=()):
         """Whether the command wrote its output."""

@@ -1,6 +1,7 @@
 """Every measure against the reference evaluators' answers, through the command line and the functions."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -194,8 +195,7 @@ def test_fbms(cli, name):
 def test_fbms_over_a_dataset(cli, tmp_path):
     expected = read(GOLDEN / "fbms/expected.json")
     for name in expected["sequences"]:
-        (tmp_path / "result").mkdir(exist_ok=True)
-        (tmp_path / "result" / name).symlink_to(GOLDEN / "fbms" / name / "pred")
+        shutil.copytree(GOLDEN / "fbms" / name / "pred", tmp_path / "result" / name)
     ours = cli.scores(GOLDEN / "fbms", tmp_path / "result")["fbms"]
     assert (ours["f"], ours["objects"]) == approx(
         (expected["overall"]["F"], expected["overall"]["extracted_objects"]), abs=1e-5

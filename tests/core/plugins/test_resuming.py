@@ -9,6 +9,7 @@ from PIL import Image
 
 import tubelab
 from tests.samples import moving_boxes, write_frames, write_masks
+from tests.systems import local_cluster
 from tubelab.core.runtime import resumable
 
 LABELS = moving_boxes(3)
@@ -90,13 +91,10 @@ def test_changed_masks_are_propagated_again(videos, cli):
 
 
 def test_the_masks_are_the_same_here_in_workers_and_on_a_cluster(videos, cli):
-    from distributed import LocalCluster
-
     words = "propagate", "videos", "--masks", "first", "--engine", "flow", "--no-cache", "--out"
     cli(*words, "here", "--jobs", "1")
     cli(*words, "workers", "--jobs", "2")
-    local = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=1, threads_per_worker=2, processes=False, **local) as cluster:
+    with local_cluster(threads_per_worker=2, processes=False, protocol="tcp") as cluster:
         cli(*words, "cluster", "--scheduler", cluster.scheduler_address)
         cli(*SEGMENT, "--scheduler", cluster.scheduler_address)
     assert masks_in("workers") == masks_in("here")

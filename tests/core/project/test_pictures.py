@@ -14,6 +14,7 @@ from tests.core.project.test_recovery import FORMAT_1
 from tests.core.project.test_storage import start
 from tests.core.video.test_orientation import write_oriented
 from tests.samples import moving_boxes, pictures_of, read_masks, write_frames, write_masks, write_video
+from tests.systems import symbolic_link
 from tubelab.core.labels.annotation import Comment, Key
 from tubelab.core.labels.boxes import Box
 from tubelab.core.labels.editing import edits, presence
@@ -234,7 +235,7 @@ def test_a_symbolic_link_keeps_its_name_and_place(tmp_path, kind):
     write_masks(store / "set/Annotations/480p/clip", LABELS[:2])
     write_video(store / "0f.mp4", PICTURES[:2]).rename(store / "0f")
     link.parent.mkdir()
-    link.symlink_to(store / {"video": "0f", "frames": "9e", "dataset": "set"}[kind])
+    symbolic_link(link, store / {"video": "0f", "frames": "9e", "dataset": "set"}[kind])
     datasets, names = open_project(link)
     assert (datasets.project.root, names) == (tmp_path / "data/clip.tubelab", ["clip"])
     assert datasets.project.videos["clip"].pictures.startswith(f"../{link.name}")

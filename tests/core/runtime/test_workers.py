@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.systems import local_cluster
 from tubelab.core.errors import InputError
 from tubelab.core.runtime import warm
 from tubelab.core.runtime.executors import open_executor, run_all, run_with_help, worker_count
@@ -282,10 +283,8 @@ def test_workers_end_with_their_parent(tmp_path, ending, forks):
 
 
 def test_a_cluster_gives_the_same_results_and_errors():
-    from distributed import LocalCluster
-
     with (
-        LocalCluster(n_workers=1, processes=False, protocol="tcp", dashboard_address=None) as cluster,
+        local_cluster(processes=False, protocol="tcp") as cluster,
         open_executor(scheduler=cluster.scheduler_address) as executor,
     ):
         assert dict(run_all(abs, [-1, -2], executor)) == {0: 1, 1: 2}

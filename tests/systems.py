@@ -1,0 +1,34 @@
+"""What some systems lack. A test that needs it is skipped there, with the reason."""
+
+import ctypes
+import sys
+import tempfile
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+IS_WINE = sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version")
+
+
+@cache
+def has_symbolic_links():
+    with tempfile.TemporaryDirectory() as folder, suppress(OSError):
+        (link := Path(folder, "link")).symlink_to(".")
+        return link.is_symlink()
+    return False
+
+
+def symbolic_link(link, target):
+    if not has_symbolic_links():
+        pytest.skip("needs symbolic links, which Wine lacks and Windows allows only in its developer mode")
+    Path(link).symlink_to(Path(target))
+
+
+def local_cluster(**options):
+    if IS_WINE:
+        pytest.skip("Dask waits for ever for Windows' coarse clock, which Wine lacks")
+    from distributed import LocalCluster
+
+    return LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address="127.0.0.1:0", **options)
