@@ -18,8 +18,11 @@ import tubelab.core as tubelab
 from tests.faults import FAULTS, failing, run_command, snapshot
 from tests.samples import STRESS, moving_boxes, read_masks, write_frames, write_masks
 from tests.systems import symbolic_link
+from tubelab.core.evaluation import benchmark
+from tubelab.core.evaluation import datasets as evaluation_datasets
 from tubelab.core.formats.registry import FORMATS, read_dataset, writable_formats
 from tubelab.core.formats.writing import staging
+from tubelab.core.formats.writing.export import OpenExport
 from tubelab.core.formats.writing.inputs import Inputs
 from tubelab.core.formats.writing.output import FolderOutput
 from tubelab.core.project.sources import open_project
@@ -61,12 +64,8 @@ def refused(cli, monkeypatch):
     def run(*words):
         before = tree(HERE)
         with monkeypatch.context() as patch:
-            for work in (
-                "formats.writing.export.OpenExport.add",
-                "evaluation.datasets.evaluate",
-                "evaluation.benchmark.evaluate",
-            ):
-                patch.setattr(f"tubelab.core.{work}", lambda *_, **__: pytest.fail("computed before refusing"))
+            for owner, work in ((OpenExport, "add"), (evaluation_datasets, "evaluate"), (benchmark, "evaluate")):
+                patch.setattr(owner, work, lambda *_, **__: pytest.fail("computed before refusing"))
             message = cli.refusal(*words)
         assert tree(HERE) == before
         return message
