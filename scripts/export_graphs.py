@@ -20,7 +20,7 @@ from torch.nn import functional as F
 from transformers import Sam2VideoModel
 
 GRAPHS = Path(__file__).resolve().parent.parent / "resources" / "graphs"
-SAM, DETR = "facebook/sam2.1-hiera-tiny", "facebook/detr-resnet-50"
+SAM, DETR, DINO = "facebook/sam2.1-hiera-tiny", "facebook/detr-resnet-50", "facebook/dinov2-small"
 INDICES = "windows", "places"
 """The inputs that are integers."""
 
@@ -221,6 +221,32 @@ def detect(weights, image, position):
     return linear("class_labels_classifier", tokens).softmax(-1), boxes.sigmoid()
 
 
+def describe(weights, image, position):
+    """DINOv2 (Oquab et al. 2024): by patch, the values of the last attention, which group better than its output."""
+
+    def linear(name, inputs):
+        return F.linear(inputs, *weights(name))
+
+    def norm(name, inputs):
+        return F.layer_norm(inputs, [384], *weights(name), 1e-6)
+
+    patches = F.conv2d(image, *weights("embeddings.patch_embeddings.projection"), 14).flatten(2).transpose(1, 2)
+    tokens = torch.cat([*weights("embeddings", "cls_token"), patches], 1) + position
+    *layers, last = (f"encoder.layer.{n}" for n in range(12))
+    for name in layers:
+        normed = norm(f"{name}.norm1", tokens)
+        queries, keys, values = (
+            linear(f"{name}.attention.attention.{kind}", normed).reshape(-1, 6, 64).transpose(0, 1)
+            for kind in ("query", "key", "value")
+        )
+        mixed = ((queries / 8 @ keys.transpose(1, 2)).softmax(-1) @ values).transpose(0, 1).reshape(1, -1, 384)
+        scales = weights(name, "layer_scale1.lambda1", "layer_scale2.lambda1")
+        tokens = tokens + scales[0] * linear(f"{name}.attention.output.dense", mixed)
+        hidden = F.gelu(linear(f"{name}.mlp.fc1", norm(f"{name}.norm2", tokens)))
+        tokens = tokens + scales[1] * linear(f"{name}.mlp.fc2", hidden)
+    return linear(f"{last}.attention.attention.value", norm(f"{last}.norm1", tokens))[0, 1:]
+
+
 class Graph(torch.nn.Module):
     def __init__(self, function, model):
         super().__init__()
@@ -274,6 +300,8 @@ def main():
     export(embed_mask, sam, checkpoint, mask=(1, 1, "128", "96"))
     checkpoint = load_file(hf_hub_download(DETR, "model.safetensors"))
     export(detect, Tensors(checkpoint), checkpoint, image=(1, 3, "320", "480"), position=(1, "150", 256))
+    checkpoint = load_file(hf_hub_download(DINO, "model.safetensors"))
+    export(describe, Tensors(checkpoint), checkpoint, image=(1, 3, "28", "42"), position=(1, "7", 384))
 
 
 if __name__ == "__main__":

@@ -65,4 +65,14 @@ DETR = Model(
     ("detect",),
     (),
 )
-MODELS = (SAM2, DETR)
+DINO = Model(
+    "DINOv2 small",
+    "facebook/dinov2-small",
+    "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+    88,
+    ("describe",),
+    ("describe",),
+    ("embeddings.position_embeddings",),
+)
+MODELS = (SAM2, DETR, DINO)
