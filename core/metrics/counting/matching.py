@@ -141,50 +141,80 @@ def _match_most(starts: Array, columns: Array, weights: Array, column_count: int
 
 
 @kernel
+def _rows_by_column(starts: Array, columns: Array, column_count: int) -> tuple[Array, Array]:
+    """The same pairs the other way round: where each column's start, and their rows."""
+    firsts = np.zeros(column_count + 2, np.uint64)
+    for pair in range(starts[-1]):
+        firsts[columns[pair] + np.uint32(2)] += np.uint64(1)
+    firsts, rows = np.cumsum(firsts), np.empty(starts[-1], np.uint32)
+    for row in range(len(starts) - 1):
+        for pair in range(starts[row], starts[row + 1]):
+            place = columns[pair] + np.uint32(1)
+            rows[firsts[place]] = row
+            firsts[place] += np.uint64(1)
+    return firsts, rows
+
+
+@kernel
+def _steps_to_free(firsts: Array, rows: Array, owner: Array, row_count: int) -> Array:
+    """For each column, how many rows would have to move on so that it becomes free."""
+    steps, queue = np.full(len(owner), _UNREACHED, np.int32), np.empty(len(owner), np.uint32)
+    choice, tail = np.full(row_count, -1, np.int32), 0
+    for column in range(len(owner)):
+        if owner[column] < 0:
+            steps[column], queue[tail] = 0, column
+            tail += 1
+        else:
+            choice[owner[column]] = column
+    head = 0
+    while head < tail:
+        column = queue[head]
+        head += 1
+        for pair in range(firsts[column], firsts[column + np.uint32(1)]):
+            taken = choice[rows[pair]]
+            if taken >= 0:
+                choice[rows[pair]] = -1
+                steps[taken], queue[tail] = steps[column] + 1, taken
+                tail += 1
+    return steps
+
+
+@kernel
 def _augment_together(starts: Array, columns: Array, roots: Array, owner: Array, settled: Bools) -> None:
-    """Hopcroft and Karp's phases (1973), for rows whose free columns lie far off in a net of lines."""
-    row_count, unmatched = len(starts) - 1, len(roots)
-    queue, depth, taken = np.empty((3, row_count + 1), np.int32)
-    while True:
-        next_pair = starts.copy()
-        depth[:] = -1
-        for n in range(unmatched):
-            depth[roots[n]], queue[n] = 0, roots[n]
-        head, tail, reachable = 0, unmatched, False
-        while head < tail:
-            row = queue[head]
-            head += 1
-            for pair in range(starts[row], starts[row + 1]):
-                other = owner[columns[pair]]
-                if other < 0:
-                    reachable = True
-                elif depth[np.uint32(other)] < 0 and not settled[columns[pair]]:
-                    depth[other], queue[tail] = depth[row] + 1, other
-                    tail += 1
-        if not reachable:
-            for column in range(len(owner)):
-                settled[column] |= owner[column] >= 0 and depth[owner[column]] >= 0
-            return
-        waiting, unmatched = unmatched, 0
-        for root in roots[:waiting]:
-            queue[0], top, other = root, 0, 0
-            while top >= 0 and other >= 0:
-                row, pair = queue[top], next_pair[queue[top]]
-                while pair < starts[row + 1]:
-                    other = owner[columns[pair]]
-                    if other < 0 or depth[np.uint32(other)] == top + 1:
-                        break
-                    pair += np.uint64(1)
-                if pair == starts[row + 1]:
-                    depth[row], top = -1, top - 1
-                else:
-                    next_pair[row], taken[top] = pair + np.uint64(1), columns[pair]
-                    queue[top + 1], top = other, top + 1
-            for step in range(top):
-                owner[taken[step]], depth[queue[step]] = queue[step], -1
-            if top < 0:
-                roots[unmatched] = root
-                unmatched += 1
+    """Push and relabel (Goldberg and Tarjan 1988), for rows whose free columns lie far off in a net of lines.
+
+    A row without a column takes the one that seems nearest to a free one, and that column's owner has to look next.
+    """
+    row_count = len(starts) - 1
+    firsts, rows = _rows_by_column(starts, columns, len(owner))
+    left_over, waiting, lost = np.empty(row_count, np.int32), len(roots), 0
+    while waiting:
+        steps, moves = _steps_to_free(firsts, rows, owner, row_count), 0
+        while waiting and moves <= row_count // 4:  # after that many, the steps are too far out of date
+            turn, waiting = waiting, 0
+            moves += turn
+            for row in roots[:turn]:
+                best, fewest, next_fewest = -1, _UNREACHED, _UNREACHED
+                for pair in range(starts[row], starts[row + 1]):
+                    count = steps[columns[pair]]
+                    if count < fewest:
+                        best, fewest, next_fewest = signed(columns[pair]), count, fewest
+                    else:
+                        next_fewest = min(next_fewest, count)
+                if best < 0:
+                    left_over[lost] = row
+                    lost += 1
+                    continue
+                roots[waiting], owner[best], steps[best] = owner[best], row, min(next_fewest + 1, _UNREACHED)
+                waiting += roots[waiting] >= 0
+    head = 0
+    while head < lost:  # all that the rows without a column could take, and then all that its owners could
+        row = left_over[head]
+        head += 1
+        for pair in range(starts[row], starts[row + 1]):
+            if not settled[columns[pair]]:
+                settled[columns[pair]], left_over[lost] = True, owner[columns[pair]]
+                lost += 1
 
 
 @kernel
