@@ -39,9 +39,11 @@ class Box(NamedTuple):
 
 def box_intersections(first: Array, second: Array) -> Floats:
     """The area that each row of `first` shares with each of `second`. Rows are left, top, width, height."""
-    a, b = first[:, None], second[None]
-    sides = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
-    return np.asarray(sides.clip(0).prod(axis=-1))
+    widths, heights = (
+        np.minimum.outer(a + a_size, b + b_size) - np.maximum.outer(a, b)
+        for a, a_size, b, b_size in zip(first.T[:2], first.T[2:], second.T[:2], second.T[2:], strict=True)
+    )
+    return np.asarray(widths.clip(0) * heights.clip(0))
 
 
 def box_areas(boxes: Array) -> Floats:

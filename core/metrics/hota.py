@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Array, Bools, Floats
 from .base import Figures
 from .counting.sparse_matching import best_edges
-from .counting.tracks import ROUNDING, Edges, Tracks
+from .counting.tracks import ROUNDING, Edges, Tracks, numbered
 from .tracking import TrackingMetric
 
 THRESHOLDS = np.arange(0.05, 0.99, 0.05)
@@ -33,6 +33,7 @@ class Hota(TrackingMetric):
 
     name = "hota"
     figures = {"hota": "HOTA", "deta": "DetA", "assa": "AssA", "loca": "LocA"}
+    heeds_order = False
     figures_over_time = ("assa",)
     object_figures = {"detre": "DetRe", "assa": "AssA"}
 
@@ -43,7 +44,7 @@ class Hota(TrackingMetric):
         matched, (true, found, pair_of), steps = hota_matches(tracks), tracks.pairs, len(THRESHOLDS) + 1
         ious = tracks.edges.ious[matched]
         reached = np.searchsorted(THRESHOLDS - ROUNDING, ious, side="right")
-        pairs, places = np.unique(pair_of[matched], return_inverse=True)
+        pairs, places = numbered(pair_of[matched])
         shared = _from_each_threshold(
             np.bincount(places * steps + reached, minlength=len(pairs) * steps).reshape(-1, steps)
         )
@@ -70,7 +71,7 @@ class Hota(TrackingMetric):
             "assre": recall * per_hit,
             "asspr": precision * per_hit,
         }
-        return {key: float(curve.mean()) for key, curve in curves.items()}
+        return dict(zip(curves, np.mean(list(curves.values()), axis=1).tolist(), strict=True))
 
 
 HOTA = Hota()

@@ -24,6 +24,7 @@ def _chosen_pairs(tracks: Tracks) -> tuple[Array, Array]:
 class Identity(TrackingMetric):
     name = "identity"
     figures = {"idf1": "IDF1", "idp": "IDP", "idr": "IDR"}
+    heeds_order = False
     object_figures = {"idr": "IDR"}
 
     def matches(self, tracks: Tracks) -> Edges:

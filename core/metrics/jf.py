@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import product
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..arrays import Array, Floats, Positions, Shape
 from ..errors import InputError, counted, listing, option
 from ..kernel import kernel
 from ..labels.boundaries import outline
+from ..labels.boxes import box_intersections
 from ..labels.runs import IGNORE, Mask
 from ..labels.segmentation import Segmentation
 from .base import Figures, Json, Metric, ScoredVideo, VideoScores, object_name
@@ -93,11 +95,15 @@ def _count_near(pixels: Positions, others: Positions, width: int, radius: int) -
     return len(pixels) - count
 
 
+def _tolerance(shape: Shape) -> int:
+    return math.ceil(0.008 * math.hypot(*shape))
+
+
 def contour_accuracy(result: Positions, truth: Positions, shape: Shape) -> float:
     """From two masks' boundaries, not thinned. A pixel counts if it is near the other boundary, so not one-to-one."""
     if not len(result) or not len(truth):
         return float(len(result) == len(truth))
-    radius = math.ceil(0.008 * math.hypot(*shape))
+    radius = _tolerance(shape)
     precision = _count_near(result, truth, shape[1], radius) / len(result)
     return f_measure(precision, _count_near(truth, result, shape[1], radius) / len(truth))
 
@@ -138,6 +144,17 @@ class _Series:
             if (rows := self.rows.get(ids)) is not None and any(ids):
                 figures[:, self.places(*ids)] = rows["j"], rows["f"]
         return figures
+
+    def means_apart(self, truths: Sequence[int], results: Sequence[int]) -> dict[tuple[int, int], float]:
+        """The mean of `figures` for every pair at once, if no pair had a row of its own."""
+        true, found, hidden = (np.ones((len(ids), len(self.positions))) for ids in (truths, results, results))
+        for row, region in enumerate(truths):
+            true[row] = self.figures(region, _ABSENT).sum(axis=0)
+        for row, region in enumerate(results):
+            found[row] = self.figures(_ABSENT, region).sum(axis=0)
+            hidden[row, self.places(_ABSENT, region)] = 0
+        sums = true @ hidden.T + (found * (1 - hidden)).sum(axis=1)
+        return dict(zip(product(truths, results), (sums / (2 * len(self.positions))).ravel().tolist(), strict=True))
 
 
 class JFMetric(Metric[Array, Objects]):
@@ -358,7 +375,15 @@ class UnsupervisedJF(JFMetric):
         return super().count_frame(pair)
 
     def _wanted(self, truths: Mapping[int, Mask], results: Mapping[int, Mask]) -> Iterable[tuple[int, int]]:
-        return [(true, found) for true in (_ABSENT, *truths) for found in (_ABSENT, *results) if true or found]
+        """Two objects that lie far apart score 0, as each does alone, and so need no row."""
+        alone = [*((true, _ABSENT) for true in truths), *((_ABSENT, found) for found in results)]
+        true_ids, ids = ([n for n, mask in side.items() if mask] for side in (truths, results))
+        if not true_ids or not ids:
+            return alone
+        reach = _tolerance(truths[true_ids[0]].shape) + 2  # an outline may lie a pixel outside its mask
+        widened = np.array([truths[n].box() for n in true_ids]) + reach * np.array([-1, -1, 2, 2])
+        near = box_intersections(widened, np.array([results[n].box() for n in ids])).nonzero()
+        return [*alone, *((true_ids[row], ids[column]) for row, column in zip(*near, strict=True))]
 
     def _score_objects(self, series: _Series, truth: Segmentation, video: ScoredVideo) -> list[ObjectJF]:
         _check_proposals(len(series.results), len(series.truths), video.result)
@@ -366,7 +391,11 @@ class UnsupervisedJF(JFMetric):
         largest = max(series.results, default=0)
         unused = max(largest if largest <= MOST_PROPOSALS else 0, len(series.truths)) - len(series.results)
         proposals = [*series.results, *range(-1, -1 - unused, -1)]
-        chosen = best_pairs({(t, r): float(series.figures(t, r).mean()) for t in series.truths for r in proposals})
+        means = series.means_apart(series.truths, proposals)
+        means |= {
+            (true, found): float(series.figures(true, found).mean()) for true, found in series.rows if true and found
+        }
+        chosen = best_pairs(means)
         return [
             _object(true, found if found > 0 else None, series.figures(true, found))
             for true, found in sorted(chosen.items())

@@ -95,6 +95,8 @@ class TrackingMetric(Metric[list[TrackedFrames], Scores]):
     object_curve = "IoU of its match"
     summed_over_classes: tuple[str, ...] = ()
     """The figures that are counts. The others are averaged."""
+    heeds_order = True
+    """Whether its sums could change if the frames came in another order."""
 
     @abstractmethod
     def count_tracks(self, tracks: Tracks) -> tuple[Floats, Mapping[str, Floats]]:

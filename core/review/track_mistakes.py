@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 
 import numpy as np
 
@@ -28,51 +29,44 @@ def _gathered(members: Sequence[Array], tracks: frozenset[int]) -> Array:
     return np.sort(np.concatenate([np.zeros(0, np.int64), *(members[track] for track in tracks)]))
 
 
-class _LocalRescorer:
-    """Finds how a repair changes a tracking metric's sums, by scoring only the tracks around the fault again.
+class _Surroundings:
+    """The tracks around some faults, scored on their own. Their sums add up with those of all other tracks."""
 
-    The sums add up over tracks. This is exact unless the repair also changes the matches of tracks further away.
-    """
-
-    def __init__(self, metric: TrackingMetric, diagnosis: TrackDiagnosis) -> None:
-        self._metric, self._diagnosis, tracks = metric, diagnosis, diagnosis.tracks
-        self._first_edges = np.searchsorted(tracks.edges.rows, np.arange(len(tracks.truths.frames) + 1))
-        self._last: tuple[object, Floats] | None = None
-        """The last fault's surroundings and their sums before any repair, which the next fault often shares."""
-
-    def _around(self, fault: TrackFault) -> tuple[frozenset[int], frozenset[int]]:
-        followers, followed = self._diagnosis.followers, self._diagnosis.followed
-        results = frozenset(fault.results).union(*(followers[true] for true in fault.truths))
-        return frozenset(fault.truths).union(*(followed[track] for track in results)), results
-
-    def _part(self, true: Array, found: Array, renamed: Mapping[int, int], added: Mapping[int, int]) -> Tracks:
-        """The tracks that consist of these true and found detections, after renaming and adding."""
-        tracks, starts = self._diagnosis.tracks, self._first_edges[true]
-        edges = tracks.edges.where(expand(starts, self._first_edges[true + 1] - starts))
+    def __init__(self, metric: TrackingMetric, tracks: Tracks, true: Array, found: Array, edges: Edges) -> None:
+        """`true` and `found` are their detections among all, and `edges` are all those of the true ones."""
+        self._metric, self._true, self._found = metric, true, found
         edges = edges.where(np.isin(edges.columns, found))
-        copied, ones = np.array(list(added), np.int64), np.ones(len(added))
-        ids = tracks.results.tracks[found]
-        ids[np.searchsorted(found, list(renamed))] = list(renamed.values())
-        edges = joined_edges(
-            [
-                edges._replace(rows=np.searchsorted(true, edges.rows), columns=np.searchsorted(found, edges.columns)),
-                Edges(np.searchsorted(true, copied), len(found) + np.arange(len(added)), ones, ones),
-            ]
-        )
-        results = Side.of(
-            np.concatenate([tracks.results.frames[found], tracks.truths.frames[copied]]),
-            np.concatenate([ids, np.array(list(added.values()), np.int64)]),
-            np.concatenate([tracks.results.boxes[found], tracks.truths.boxes[copied]]),
-        )
-        return Tracks(tracks.truths.where(true), results, edges.where(np.argsort(edges.rows, kind="stable")))
+        self._overlapped = set(edges.rows.tolist())
+        self._edges = edges._replace(rows=true.searchsorted(edges.rows), columns=found.searchsorted(edges.columns))
+        self._truths, results = tracks.truths.where(true), tracks.results
+        self._results = results.frames[found], results.tracks[found], results.boxes[found]
+        self._before = metric.count_tracks(Tracks(self._truths, Side.of(*self._results), self._edges))[0]
+        self._gaps: dict[tuple[int, ...], ClassSums] = {}
 
     def change(self, fault: TrackFault) -> ClassSums:
-        around = self._around(fault)
-        true, found = map(_gathered, (self._diagnosis.true_members, self._diagnosis.result_members), around)
-        if self._last is None or self._last[0] != around:
-            self._last = around, self._metric.count_tracks(self._part(true, found, {}, {}))[0]
-        repaired = self._part(true, found[~np.isin(found, fault.removed)], fault.renamed, fault.added)
-        sums = self._metric.count_tracks(repaired)[0] - self._last[1]
+        if self._metric.heeds_order or fault.kind != "missed" or not self._overlapped.isdisjoint(fault.added):
+            return self._rescored(fault)
+        # A long track has many gaps, and those that the same tracks would fill for as long cost the same.
+        if (gap := (*fault.truths, *sorted(fault.added.values()))) not in self._gaps:
+            self._gaps[gap] = self._rescored(fault)
+        return self._gaps[gap]
+
+    def _rescored(self, fault: TrackFault) -> ClassSums:
+        (frames, ids, boxes), edges, truths = self._results, self._edges, self._truths
+        if fault.renamed:
+            ids = ids.copy()
+            ids[self._found.searchsorted(list(fault.renamed))] = list(fault.renamed.values())
+        if fault.removed:
+            kept = ~np.isin(self._found, fault.removed)
+            frames, ids, boxes, edges = frames[kept], ids[kept], boxes[kept], edges.where(kept[edges.columns])
+            edges = edges._replace(columns=(np.cumsum(kept) - 1)[edges.columns])
+        if fault.added:
+            copied, ones = self._true.searchsorted(list(fault.added)), np.ones(len(fault.added))
+            edges = joined_edges([edges, Edges(copied, len(ids) + np.arange(len(copied)), ones, ones)])
+            edges = edges.where(edges.rows.argsort(kind="stable"))
+            copies = truths.frames[copied], list(fault.added.values()), truths.boxes[copied]
+            frames, ids, boxes = map(np.concatenate, zip((frames, ids, boxes), copies, strict=True))
+        sums = self._metric.count_tracks(Tracks(truths, Side.of(frames, ids, boxes), edges))[0] - self._before
         return ClassSums(sums, 0, len(fault.added) - len(fault.removed))
 
 
@@ -171,11 +165,23 @@ def _hota(classes: Mapping[str, Tracks]) -> float:
 
 
 def repairs(metric: TrackingMetric, tracks: Tracks) -> Iterator[tuple[TrackFault, ClassSums]]:
-    """Each fault of one class, and how its repair changes the metric's sums."""
+    """Each fault of one class, and how its repair changes the metric's sums.
+
+    Only the tracks around a fault are scored again. That is exact unless the repair also changes matches further away.
+    """
     diagnosis = TrackDiagnosis(tracks)
-    rescorer = _LocalRescorer(metric, diagnosis)
-    for fault in sorted(diagnosis.faults(), key=lambda fault: (sorted(fault.truths), sorted(fault.results))):
-        yield fault, rescorer.change(fault)
+    first_edges = np.searchsorted(tracks.edges.rows, np.arange(len(tracks.truths.frames) + 1))
+
+    def around(fault: TrackFault) -> tuple[frozenset[int], frozenset[int]]:
+        results = frozenset(fault.results).union(*(diagnosis.followers[true] for true in fault.truths))
+        return frozenset(fault.truths).union(*(diagnosis.followed[track] for track in results)), results
+
+    faults = sorted(diagnosis.faults(), key=lambda fault: (sorted(fault.truths), sorted(fault.results)))
+    for members, group in groupby(faults, around):
+        true, found = map(_gathered, (diagnosis.true_members, diagnosis.result_members), members)
+        edges = tracks.edges.where(expand(first_edges[true], first_edges[true + 1] - first_edges[true]))
+        surroundings = _Surroundings(metric, tracks, true, found, edges)
+        yield from ((fault, surroundings.change(fault)) for fault in group)
 
 
 def track_mistakes(result: Segmentation, truths: Mapping[str, Segmentation], metric: AnyMetric) -> Mistakes:

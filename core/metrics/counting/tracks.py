@@ -27,6 +27,7 @@ ROUNDING = float(np.finfo(float).eps)
 
 _PAIRS_AT_ONCE = 1 << 15
 _STEPS = 1 << 20
+_SMALL_IDS = 1 << 12
 
 
 class Edges(NamedTuple):
@@ -215,6 +216,14 @@ def _box_edges(true: _Detections, found: _Detections) -> Edges:
     return joined_edges(parts)
 
 
+def numbered(values: Array) -> tuple[Array, Array]:
+    """As `np.unique` with `return_inverse`. Ids and pairs of them are mostly small, and then need no sorting."""
+    if len(values) and values.min() >= 0 and values.max() < 4 * len(values) + _SMALL_IDS:
+        present = np.bincount(values) > 0
+        return present.nonzero()[0], (present.cumsum() - 1)[values]
+    return np.unique(values, return_inverse=True)
+
+
 class Side(NamedTuple):
     """The detections that count, in the order of their frames."""
 
@@ -230,8 +239,8 @@ class Side(NamedTuple):
     @classmethod
     def of(cls, frames: Array, ids: Array, boxes: Floats) -> "Side":
         """From a row per detection."""
-        unique, tracks, lengths = np.unique(ids, return_inverse=True, return_counts=True)
-        return cls(frames, tracks, unique, lengths, boxes)
+        unique, tracks = numbered(ids)
+        return cls(frames, tracks, unique, np.bincount(tracks), boxes)
 
     def where(self, kept: Array) -> "Side":
         return Side.of(self.frames[kept], self.ids[self.tracks[kept]], self.boxes[kept])
@@ -250,7 +259,7 @@ class Tracks:
         """The true track and the result's track of each pair that ever overlaps, and each edge's place among those."""
         count = max(1, len(self.results.ids))
         keys = self.truths.tracks[self.edges.rows] * count + self.results.tracks[self.edges.columns]
-        unique, places = np.unique(keys, return_inverse=True)
+        unique, places = numbered(keys)
         return unique // count, unique % count, places
 
 

@@ -1,5 +1,7 @@
 """Which objects, frames and pixels the object measures count."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -18,6 +20,7 @@ from tubelab.core.labels.regions import Region
 from tubelab.core.labels.runs import IGNORE, Mask
 from tubelab.core.labels.segmentation import InMemory, InstanceSegmentation
 from tubelab.core.labels.tracking_rules import ScoredClass, TrackingRules
+from tubelab.core.metrics import jf
 from tubelab.core.metrics.counting.pairs import mask_intersections
 from tubelab.core.metrics.registry import METRICS
 
@@ -163,3 +166,20 @@ def test_a_result_without_classes_matches_all_classes_though_a_true_object_has_n
     truth, metric = Still(Instance(1, PART, category="cat"), Instance(2, APART)), METRICS[name]
     scores = score_video("v", Still(Instance(8, PART), Instance(9, APART)), {"ann": truth}, [metric])
     assert metric.combine([scores])[name] == 1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_unsupervised_jf_loses_nothing_by_skipping_objects_that_lie_far_apart(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    truth, result = np.zeros((2, 6, 60, 90), int)
+    for side in (truth, result):
+        for frame, region in np.argwhere(rng.random((6, 9)) < 0.6):
+            top, left = rng.integers(0, (55, 85))
+            side[frame, top : top + 12, left : left + 12] = region + 1
+    truth[0], result[1] = 1, 2  # a mask without an outline
+    found = tubelab.jf(result, truth, unsupervised=True)
+    monkeypatch.setattr(jf, "box_intersections", lambda first, second: np.ones((len(first), len(second))))
+    monkeypatch.setattr(
+        jf._Series, "means_apart", lambda series, *ids: {pair: series.figures(*pair).mean() for pair in product(*ids)}
+    )
+    assert found == tubelab.jf(result, truth, unsupervised=True)

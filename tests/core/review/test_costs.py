@@ -61,6 +61,21 @@ def test_a_planted_fault_in_masks(metric, kind):
     assert found["cost"] == approx(1 - first_figure(tubelab.evaluate(TRUTH, result, [metric]), metric), abs=1e-12)
 
 
+@pytest.mark.parametrize("metric", ["hota", "identity"])
+def test_gaps_that_share_a_price_cost_what_each_does_alone(tmp_path, metric, monkeypatch):
+    rng, close = np.random.default_rng(0), ROWS * [1, 1, 0.4, 1, 1, 1]
+    found = close + rng.normal(0, 2, close.shape) * [0, 0, 1, 1, 0, 0]
+    found[found[:, 0] > 15, 1] += 10
+    kept = rng.random(len(found)) < 0.7
+    paths = write_rows(tmp_path / "truth.txt", close), write_rows(tmp_path / "result.txt", found[kept])
+    shared = tubelab.failures(*paths, metric=metric)
+    monkeypatch.setattr(METRICS[metric], "heeds_order", True)
+    alone = tubelab.failures(*paths, metric=metric)
+    assert sum(each["kind"] == "missed" for each in shared) > 10
+    costs = [{(each["text"], each["first_frame"]): each["cost"] for each in side} for side in (shared, alone)]
+    assert costs[0] == approx(costs[1])
+
+
 def test_boxes_are_priced_in_hota_by_default_and_a_perfect_result_has_no_failure(tmp_path, cli):
     truth, result = write_rows(tmp_path / "truth.txt", ROWS), write_rows(tmp_path / "result.txt", with_fault("missed"))
     assert "Cost in HOTA" in cli("failures", truth, result, "--jobs", 1).out
