@@ -90,7 +90,9 @@ class TransportBar(QWidget):
             if missing := annotation.missing_regions(state.frame):
                 text, role = f"Partial: lacks {listing((annotation.regions[n].name for n in missing), 3)}", "warning"
         if annotation and state.frame not in annotation.entries:
-            boxes = [tube.details_on(state.frame) for tube in annotation.tubes_by_frame().get(state.frame, ())]
+            boxes = [
+                annotation.tube(n).details_on(state.frame) for n in annotation.tubes_by_frame().get(state.frame, ())
+            ]
             if boxes:
                 text, role = "Not reviewed" if any(each.unreviewed for each in boxes) else "Boxes only", "muted"
         self.frame_state.set_text(

@@ -5,7 +5,8 @@ the live scorer need to understand nothing but "this key now has this value".
 """
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -123,11 +124,9 @@ class FrameStates(NamedTuple):
 
 
 def _differing_frames(old: Tube | None, new: Tube | None) -> set[int]:
-    before, after = (each or Tube(0, {}) for each in (old, new))
-    return {
-        frame
-        for frame, _ in (before.boxes.items() ^ after.boxes.items()) | (before.details.items() ^ after.details.items())
-    }
+    if not (old and new):
+        return {frame for tube in (old, new) if tube for frame in tube.boxes}
+    return {frame for frame, _ in (old.boxes.items() ^ new.boxes.items()) | (old.details.items() ^ new.details.items())}
 
 
 class Annotation:
@@ -154,10 +153,14 @@ class Annotation:
         self._lifetimes: dict[int, tuple[int, int]] = {}
         self._with_propagated: set[int] = set()
         self._flat: dict[int, LabelMap] = {}
+        self._unpacked: dict[bytes, Mask] = {}
+        """The masks of the frame that was read last. An edit of it reads them several times."""
         self._gap_areas: dict[int, int] = {}
         self._digests: dict[int, bytes] = {}
+        self._tube_digests: dict[int, bytes] = {}
         self._states: FrameStates | None = None
-        self._tubes_by_frame: dict[int, list[Tube]] | None = None
+        self._tubes_by_frame: dict[int, tuple[int, ...]] | None = None
+        self._unreviewed_boxes: dict[int, list[int]] = {}
         self.apply(items or {})
 
     def __reduce__(self) -> tuple[type["Annotation"], tuple[Shape, Changes, bool]]:
@@ -220,14 +223,17 @@ class Annotation:
         """Returns the frames whose masks or boxes may have changed."""
         touched: set[int] = set()
         tables = self._tables()
+        if not all(self._only_reshapes(key, item) for key, item in changes.items()):
+            self._states = None
         for key, item in changes.items():
             if key.kind == "mask":
                 self._set_entry(key.frame, key.id, item if isinstance(item, RegionMask) else None)
                 touched.add(key.frame)
                 continue
             if key.kind == "tube":
-                touched |= _differing_frames(self.tubes.get(key.id), item if isinstance(item, Tube) else None)
-                self._tubes_by_frame = None
+                tube = item if isinstance(item, Tube) else None
+                touched |= _differing_frames(self.tubes.get(key.id), tube)
+                self._index_tube(self.tube(key.id), tube or Tube(key.id, {}))
             elif isinstance(item, Region):
                 old = self.regions.get(key.id, item)
                 if (old.stack, old.category) != (item.stack, item.category):
@@ -240,20 +246,38 @@ class Annotation:
         for frame in touched:
             self._flat.pop(frame, None)
             self._digests.pop(frame, None)
-            self._with_propagated.discard(frame)
-            if self.unreviewed_regions(frame):
-                self._with_propagated.add(frame)
-        self._states = None
+        self._with_propagated -= {n for n in touched & self._with_propagated if not self.unreviewed_regions(n)}
         return touched
 
+    def _only_reshapes(self, key: Key, item: Item | None) -> bool:
+        """Most strokes change the state of no frame, and finding the states anew is slow for a long video."""
+        old = self.entry(key.frame, key.id)
+        if self._every_pixel or not (isinstance(item, RegionMask) and old):
+            return False
+        return bool(old.packed and item.packed) and old.state == item.state
+
+    def _index_tube(self, old: Tube, new: Tube) -> None:
+        self._unreviewed_boxes.pop(old.id, None)
+        self._tube_digests.pop(old.id, None)
+        if (index := self._tubes_by_frame) is not None:
+            for frame in new.boxes.keys() - old.boxes.keys():
+                index[frame] = *index.get(frame, ()), old.id
+            for frame in old.boxes.keys() - new.boxes.keys():
+                place = (ids := index.pop(frame)).index(old.id)
+                if len(ids) > 1:
+                    index[frame] = ids[:place] + ids[place + 1 :]
+
     def _set_entry(self, frame: int, region: int, entry: RegionMask | None) -> None:
-        entries = self.entries.setdefault(frame, {})
-        frames = self._frames_of.setdefault(region, set())
-        if (entry is None) == (frame in frames):
+        entries = self.entries.get(frame) or self.entries.setdefault(frame, {})
+        frames = self._frames_of.get(region) or self._frames_of.setdefault(region, set())
+        old = entries.get(region)
+        if (entry is None) != (old is None):
             self._lifetimes.pop(region, None)
-        if not (entry and region in entries and entry.packed == entries[region].packed):
+        if not (entry and old and entry.packed == old.packed):
             self._gap_areas.pop(frame, None)
         if entry is not None:
+            if entry.state == "propagated":
+                self._with_propagated.add(frame)
             entries[region] = entry
             frames.add(frame)
             return
@@ -278,14 +302,14 @@ class Annotation:
         """The region's boxes, which may be none."""
         return self.tubes.get(region) or Tube(region, {})
 
-    def tubes_by_frame(self) -> Mapping[int, list[Tube]]:
-        """For each frame with a box, the tubes that have one there."""
+    def tubes_by_frame(self) -> Mapping[int, tuple[int, ...]]:
+        """For each frame with a box, the ids of the tubes that have one there."""
         if self._tubes_by_frame is None:
-            found: dict[int, list[Tube]] = {}
-            for tube in self.tubes.values():
+            found: dict[int, list[int]] = defaultdict(list)
+            for region, tube in self.tubes.items():
                 for frame in tube.boxes:
-                    found.setdefault(frame, []).append(tube)
-            self._tubes_by_frame = found
+                    found[frame].append(region)
+            self._tubes_by_frame = {frame: tuple(ids) for frame, ids in found.items()}
         return self._tubes_by_frame
 
     def has_masks(self) -> bool:
@@ -300,10 +324,13 @@ class Annotation:
     def unreviewed_boxes(self) -> dict[int, list[int]]:
         """By frame, the regions whose box was adopted and not yet accepted."""
         found: dict[int, list[int]] = {}
-        for tube in self.tubes.values():
-            for frame, details in tube.details.items():
-                if details.unreviewed:
-                    found.setdefault(frame, []).append(tube.id)
+        for region, tube in self.tubes.items():
+            if region not in self._unreviewed_boxes:
+                self._unreviewed_boxes[region] = [
+                    frame for frame, details in tube.details.items() if details.unreviewed
+                ]
+            for frame in self._unreviewed_boxes[region]:
+                found.setdefault(frame, []).append(region)
         return found
 
     def height(self, region: int) -> tuple[float, int]:
@@ -314,13 +341,15 @@ class Annotation:
         return [self.regions[region] for region in sorted(self.regions, key=self.height)]
 
     def mask(self, frame: int, region: int) -> Mask:
-        entry = self.entry(frame, region)
-        return Mask.unpack(self.shape, entry.packed if entry else b"")
+        packed = entry.packed if (entry := self.entry(frame, region)) else b""
+        return self._unpacked.get(packed) or Mask.unpack(self.shape, packed)
 
     def masks(self, frame: int) -> dict[int, Mask]:
         """The frame's masks, lowest first."""
-        present = [region for region, entry in self.entries.get(frame, {}).items() if entry.packed]
-        return {region: self.mask(frame, region) for region in sorted(present, key=self.height)}
+        present = {region: entry.packed for region, entry in self.entries.get(frame, {}).items() if entry.packed}
+        masks = {region: self.mask(frame, region) for region in sorted(present, key=self.height)}
+        self._unpacked = {packed: masks[region] for region, packed in present.items()}
+        return masks
 
     def labels(self, frame: int) -> LabelMap:
         if frame not in self._flat:
@@ -354,6 +383,12 @@ class Annotation:
             self._digests[frame] = hashlib.sha256(msgspec.msgpack.encode(masks)).digest()
         return self._digests[frame]
 
+    def tube_digest(self, region: int, number: Callable[[int], int] = int) -> bytes:
+        """Under the frames' own numbers, it is kept until the tube changes."""
+        if number is int and region not in self._tube_digests:
+            self._tube_digests[region] = self.tubes[region].digest(int)
+        return self._tube_digests[region] if number is int else self.tubes[region].digest(number)
+
     def is_labelled(self, frame: int) -> bool:
         return frame in self.entries or frame in self.done
 
@@ -378,7 +413,7 @@ class Annotation:
         return sorted(region for region, (first, last) in lifetimes if first < frame < last and region not in entries)
 
     def frame_states(self) -> FrameStates:
-        """As far as masks go. The same object is returned until the next change."""
+        """As far as masks go. The same object is returned until a change that could alter any frame's state."""
         if self._states is None:
             frames = self.labelled_frames()
             firsts, lasts = np.sort(np.array(list(self.lifetimes().values()), np.int64).reshape(-1, 2), axis=0).T

@@ -68,18 +68,22 @@ def _covered_by_boxes(annotation: Annotation, timeline: Frames) -> set[int]:
 
 def box_frame_states(annotation: Annotation, timeline: Frames) -> FrameStates:
     """As `Annotation.frame_states`, where a region's box serves as well as its mask."""
+
+    def any_unboxed(regions: list[int], frame: int) -> bool:
+        return any(frame not in annotation.tube(region).boxes for region in regions)
+
     labelled = _covered_by_boxes(annotation, timeline) | annotation.entries.keys() | annotation.done.keys()
     skipped: set[int] = set()
     for tube in annotation.tubes.values() if annotation.done else ():
-        for before, after in pairwise(sorted(tube.boxes)):
+        has_gaps = max(tube.boxes, default=0) - min(tube.boxes, default=0) >= len(tube.boxes)
+        for before, after in pairwise(sorted(tube.boxes) if has_gaps else ()):
             if after > before + 1 and before in annotation.done and after in annotation.done:
                 skipped.update(range(before + 1, after))
     states, unreviewed_boxes = FrameStates([], [], []), annotation.unreviewed_boxes()
     for frame in sorted(labelled):
-        boxed = {tube.id for tube in annotation.tubes_by_frame().get(frame, ())}
-        if set(annotation.missing_regions(frame)) - boxed or (frame in skipped and frame not in annotation.done):
+        if any_unboxed(annotation.missing_regions(frame), frame) or (frame in skipped and frame not in annotation.done):
             states.partial.append(frame)
-        elif frame in unreviewed_boxes or set(annotation.unreviewed_regions(frame)) - boxed:
+        elif frame in unreviewed_boxes or any_unboxed(annotation.unreviewed_regions(frame), frame):
             states.unreviewed.append(frame)
         else:
             states.finished.append(frame)
@@ -220,7 +224,7 @@ class AnnotationSegmentation(Segmentation):
 
     def instances(self, frame: int, level: int = 0) -> Instances:
         masks = self.masks(frame)
-        boxed = (tube.id for tube in self.annotation.tubes_by_frame().get(frame, ()))
+        boxed = self.annotation.tubes_by_frame().get(frame, ())
         present = sorted({*masks, *boxed}, key=self.annotation.height)
         return Instances.of(self._instance(frame, region, masks.get(region)) for region in present)
 

@@ -23,6 +23,7 @@ IGNORE = 2**32 - 1
 NO_ANSWER = 2**32 - 2
 """Where a result says nothing: costs recall, but not precision."""
 MAX_ID = NO_ANSWER - 1
+_MASKS_AT_ONCE = 32
 
 
 def _changes(values: Array) -> Bools:
@@ -95,9 +96,12 @@ class LabelMap:
         """Later masks cover earlier ones."""
         cuts = distinct(np.zeros(1, np.int32), *(mask.edges for mask in masks.values()))
         values = np.full(len(cuts), under, np.uint32)
-        for value, mask in masks.items():
-            bounds = np.searchsorted(cuts, mask.edges)
-            values[expand(bounds[::2], bounds[1::2] - bounds[::2])] = value
+        ids, edges = list(masks), [mask.edges for mask in masks.values()]
+        for part in (slice(first, first + _MASKS_AT_ONCE) for first in range(0, len(ids), _MASKS_AT_ONCE)):
+            bounds = np.searchsorted(cuts, np.concatenate(edges[part]))
+            owners = np.repeat(np.array(ids[part], np.uint32), [len(each) // 2 for each in edges[part]])
+            lengths = bounds[1::2] - bounds[::2]
+            values[expand(bounds[::2], lengths)] = np.repeat(owners, lengths)  # of repeated places, the last counts
         inside = cuts < shape[0] * shape[1]
         return cls.from_runs(shape, cuts[inside], values[inside])
 

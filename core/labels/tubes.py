@@ -1,6 +1,7 @@
 """Object tubes. A tube is the boxes of one region through the video."""
 
-from collections.abc import Collection
+import hashlib
+from collections.abc import Callable, Collection
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -37,6 +38,8 @@ class BoxDetails(NamedTuple):
 
 
 _NO_DETAILS = BoxDetails()
+_ENCODER = msgspec.msgpack.Encoder(enc_hook=lambda from_numpy: from_numpy.tolist())
+_ROWS = msgspec.msgpack.Decoder(list[tuple[int, Box, BoxDetails]])
 
 
 class Tube(msgspec.Struct, frozen=True):
@@ -53,6 +56,16 @@ class Tube(msgspec.Struct, frozen=True):
     """For a method's tube: by frame, the link that was taken if any, and then the best other candidates."""
     details: dict[int, BoxDetails] = {}
     """For the frames that have any."""
+
+    def __reduce__(self) -> tuple[Callable[[bytes], "Tube"], tuple[bytes]]:
+        """Pickling a crowd box by box would take seconds."""
+        return _unpacked, (_ENCODER.encode(self),)
+
+    def digest(self, number: Callable[[int], int]) -> bytes:
+        """Of the boxes and their details as they would be saved, with each frame under its `number`."""
+        frames = sorted(self.boxes, key=number)
+        rows = [(number(frame), self.boxes[frame], self.details.get(frame, _NO_DETAILS)) for frame in frames]
+        return hashlib.sha256(_ENCODER.encode(_ROWS.decode(_ENCODER.encode(rows)))).digest()  # 1 is saved as 1.0
 
     @property
     def key_boxes(self) -> dict[int, Box]:
@@ -90,3 +103,7 @@ class Tube(msgspec.Struct, frozen=True):
         }
         details = {numbers[frame]: each for frame, each in self.details.items() if frame in numbers}
         return msgspec.structs.replace(self, boxes=boxes, interpolated=interpolated, links=links, details=details)
+
+
+def _unpacked(packed: bytes) -> Tube:
+    return msgspec.msgpack.decode(packed, type=Tube)

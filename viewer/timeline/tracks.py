@@ -50,7 +50,9 @@ def _marked(state: ViewState, marks: Iterable[tuple[Iterable[int], int]]) -> Ids
 
 
 def _frame_colours(state: ViewState, annotation: Annotation) -> Ids:
-    states = AnnotationSegmentation(annotation, state.video.frames if state.video else {}, "").states
+    layer = state.layer(("own", state.annotator))
+    own = layer.segmentation if layer else None
+    states = own.states if isinstance(own, AnnotationSegmentation) else annotation.frame_states()
     marks = (
         (states.finished, _faded(GOOD, 250)),
         (states.unreviewed, _faded(UNREVIEWED, 252)),

@@ -40,6 +40,11 @@ def _best_fit(totals: Mapping[str, ContingencyTable]) -> str:
     return max(totals, key=lambda name: volume_counts(totals[name]).f or 0, default="")
 
 
+def _covering(table: ContingencyTable | None) -> list[tuple[int, int]]:
+    """Each true id with the result's id that covers most of it."""
+    return list(zip(*(side.tolist() for side in winners(table.transposed())), strict=True)) if table else []
+
+
 class InspectingScorer(LiveScorer):
     """A live scorer that also shows where the scores are lost. The views of volumes need VPR among its metrics."""
 
@@ -127,7 +132,7 @@ class InspectingScorer(LiveScorer):
                 by_frame |= {n: each.get(key) for n in frames if (each := self.frame_figures(ledger, n))}
                 yield
         reference = _best_fit(self._totals())
-        timeline = ScoreTimeline(figures, reference, self._covers(reference))
+        timeline = ScoreTimeline(figures, reference, (yield from self._covers(reference)))
         for ledger in self._shown_ledgers():
             with failing_alone(ledger):
                 if self.video_figures(ledger) and (rows := ledger.objects()):
@@ -139,12 +144,15 @@ class InspectingScorer(LiveScorer):
         ordered = sorted(frames)
         return (ordered[first : first + _FRAMES_A_STEP] for first in range(0, len(ordered), _FRAMES_A_STEP))
 
-    def _covers(self, reference: str) -> dict[int, dict[int, int]]:
+    def _covers(self, reference: str) -> Generator[None, None, dict[int, dict[int, int]]]:
         covers: dict[int, dict[int, int]] = {}
-        for frame in self.counted if reference else ():
-            if table := self.ledgers[self.level][VPR.name].counts(self.positions[frame]).get(reference):
-                for true, found in zip(*(side.tolist() for side in winners(table.transposed())), strict=True):
+        for frames in self._in_steps(self.counted if reference else ()):
+            for frame in frames:
+                for true, found in self.ledgers[self.level][VPR.name].derived(
+                    self.positions[frame], reference, _covering
+                ):
                     covers.setdefault(true, {})[frame] = found
+            yield
         covers.pop(IGNORE, None)
         return dict(sorted(covers.items()))
 

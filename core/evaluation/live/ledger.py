@@ -1,10 +1,12 @@
 """What the live scorer knows of one metric at one level."""
 
-from collections.abc import Collection, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any, TypeVar
 
 from ...metrics.base import AnyMetric, Figures, Json, ScoredVideo
 from ..sums import EditableSum
+
+T = TypeVar("T")
 
 
 class Ledger:
@@ -23,6 +25,7 @@ class Ledger:
         """With the remarks and the tables that the latest `video_figures` left in it."""
         self._score: Any = None
         self._object_scores: dict[int, dict[str, tuple[object, dict[int, float]]]] = {}
+        self._derived: dict[int, dict[tuple[str, object], Any]] = {}
         self._sums: dict[str, EditableSum[Any]] = {}
         self._video_figures: Figures | None = None
         self._frame_figures: dict[int, Figures] = {}
@@ -45,6 +48,7 @@ class Ledger:
             self.pending.add(position)
             self._frame_figures.pop(position, None)
             self._object_scores.pop(position, None)
+            self._derived.pop(position, None)
         self._video_figures, self.failure = None, ""
 
     def totals(self) -> dict[str, Any]:
@@ -55,6 +59,13 @@ class Ledger:
         if position not in self._frame_figures and position not in self.pending and (counts := self.counts(position)):
             self._frame_figures[position] = self.metric.describe_frame(counts, video)
         return self._frame_figures.get(position)
+
+    def derived(self, position: int, annotator: str, derive: Callable[[Any], T]) -> T:
+        """What follows from a frame's counts, or from None if it has none. It is kept until the frame changes."""
+        known: dict[tuple[str, object], T] = self._derived.setdefault(position, {})
+        if (annotator, derive) not in known:
+            known[annotator, derive] = derive(self.counts(position).get(annotator))
+        return known[annotator, derive]
 
     def video_figures(self, video: ScoredVideo) -> Figures | None:
         if self._video_figures is None and not self.pending and not self.failure and (totals := self.totals()):

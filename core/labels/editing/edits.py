@@ -14,7 +14,7 @@ from ...errors import InputError
 from ...runtime.progress import Progress, no_progress
 from ..annotation import Annotation, Changes, Item, Key, RegionMask
 from ..regions import Region, Suggestions, Value, free_ids
-from ..runs import Mask
+from ..runs import IGNORE, Mask
 from ..segmentation import Segmentation
 from ..tubes import BoxDetails, Tube
 from .copying import items_of
@@ -219,9 +219,13 @@ def _placed(
     shown = annotation.labels(frame).replacing(renamed)
     result = {region: mask for region, mask in masks.items() if region not in renamed} | moved
     changes: Draft = {Key("mask", frame, region): RegionMask(mask.pack()) for region, mask in moved.items()}
-    for region, mask in result.items():
-        below = [lower for lower in result if annotation.height(lower) < annotation.height(region)]
-        if (kept := mask - shown.mask(below if region in moved else moved.keys() & below)) != mask:
+    order, moved_below = sorted(result, key=annotation.height), Mask.empty(annotation.shape)
+    for place, region in enumerate(order):
+        mask = result[region]
+        kept = mask - (shown.mask(order[:place]) if region in moved else moved_below)
+        if region in moved:
+            moved_below |= shown.mask([region])
+        if kept != mask:
             key = Key("mask", frame, region)
             old = changes.get(key) or annotation.entries[frame][region]
             changes[key] = isinstance(old, RegionMask) and msgspec.structs.replace(old, packed=kept.pack())
@@ -260,14 +264,18 @@ def delete(annotation: Annotation, region: int, frames: range | None) -> Edit:
 
 def _keeping_frames_finished(annotation: Annotation, changes: Draft) -> Draft:
     """Say "absent here" wherever `changes` would open a gap in a region's life on a labelled frame."""
-    after = annotation.copy()
-    after.apply(changes)
-    for region in {key.id for key in changes if key.kind == "mask"} & after.lifetimes().keys():
-        first, last = after.lifetimes()[region]
+    frames_of = {n: annotation.frames_of(n).copy() for n in {key.id for key in changes if key.kind == "mask"}}
+    for (kind, frame, region), item in changes.items():
+        if kind == "mask":
+            (frames_of[region].discard if item is None else frames_of[region].add)(frame)
+    with_changed = set[int]().union(*frames_of.values())
+    for region, frames in frames_of.items():
+        first, last = min(frames, default=0), max(frames, default=0)
         was_first, was_last = annotation.lifetimes().get(region, (0, 0))
-        for frame in after.entries.keys() - after.frames_of(region):
+        for frame in [n for n in annotation.entries.keys() - frames if first < n < last and region != IGNORE]:
             was_gap = was_first < frame < was_last and annotation.entry(frame, region) is None
-            if first < frame < last and not was_gap:
+            stays_labelled = frame in with_changed or annotation.entries[frame].keys() - frames_of.keys()
+            if stays_labelled and not was_gap:
                 changes[Key("mask", frame, region)] = RegionMask()
     return changes
 

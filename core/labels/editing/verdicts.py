@@ -17,7 +17,6 @@ from ..annotation import Annotation, Changes, Key, Outcome, Verdict, VideoFacts
 from ..annotation_segmentation import AnnotationSegmentation
 from ..regions import Region
 from ..segmentation import Segmentation
-from ..tubes import Tube
 from .comments import Thread, threads
 from .edits import Edit, change_video
 
@@ -53,13 +52,6 @@ def _described(region: Region, stored: StoredNumber) -> object:
     return region.id, region.name, region.category, sorted(region.attributes.items()), spans, region.stuff
 
 
-def _boxes(tube: Tube, stored: StoredNumber) -> object:
-    def as_saved(values: tuple[float | None, ...]) -> list[float | None]:
-        return [None if value is None else float(value) for value in values]
-
-    return tube.id, sorted((stored(n), as_saved(box + tube.details_on(n))) for n, box in tube.boxes.items())
-
-
 def content_digest(annotation: Annotation, stored: StoredNumber = int) -> str:
     """Changes with anything that is exported as truth, and not with colours, locks, cuts or comments.
 
@@ -69,7 +61,7 @@ def content_digest(annotation: Annotation, stored: StoredNumber = int) -> str:
         [_described(region, stored) for region in annotation.stacked()],
         sorted((stored(frame), annotation.frame_digest(frame)) for frame in annotation.entries),
         sorted(map(stored, annotation.done)),
-        [_boxes(tube, stored) for _, tube in sorted(annotation.tubes.items())],
+        [(region, annotation.tube_digest(region, stored)) for region in sorted(annotation.tubes)],
         annotation.facts.camera,
         bool(annotation.tubes) and annotation.facts.is_complete,  # frames beyond the boxes then count as empty
     )
