@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QColorDialog
 
 from ...core.labels.regions import CHOICES, Region, Value
 from ...core.project.editor import Editor
+from ...core.project.long_edits import is_slow_to_restack
 from ..commands import Command
 from ..context import Context
 from ..dialogs.scope import ScopeDialog
@@ -94,7 +95,9 @@ class RegionActions:
 
     def _ask_partner(self, verb: str, joint: str, act: Callable[[Editor, int, int, range | None], bool]) -> None:
         def finish(region: int, frames: range | None, partner: int | None) -> None:
-            self._context.background_edits.run(verb, lambda editor: act(editor, region, partner or region, frames))
+            annotation, other = self._state.annotation, partner or region
+            is_slow = annotation is not None and is_slow_to_restack(annotation, (region, other), frames)
+            self._context.background_edits.run(verb, lambda editor: act(editor, region, other, frames), is_slow=is_slow)
 
         ScopeDialog(self._context.dialog_parent, self._state, verb, finish, joint).open()
 
@@ -108,8 +111,8 @@ class RegionActions:
         if new := self.edit(Editor.split, self._state.frame):
             self._selection.select_region(new)
 
-    def _remove(self, title: str, act: Callable[[Editor, int], bool], hint: str) -> None:
-        """Takes the selected region from frames that may be many."""
+    def _remove(self, title: str, act: Callable[[Editor, int], bool], hint: str = "") -> None:
+        """Takes the selected region from some frames. Its pixels may have to go to the neighbours."""
         if region := self.selected():
             say = partial(self._state.hint.emit, hint)
             self._context.background_edits.run(title, lambda editor: act(editor, region.id), say)
@@ -119,7 +122,10 @@ class RegionActions:
             hint = f"Absent on the selected frames {frames[0]}–{frames[-1]}. Esc clears the range."
             self._remove("Mark absent", partial(Editor.mark_absent, frame=frames), hint)
         else:
-            self.edit(Editor.mark_absent, self._state.frame)
+            self._remove("Mark absent", partial(Editor.mark_absent, frame=self._state.frame))
+
+    def _delete_here(self) -> None:
+        self._remove("Delete region", partial(Editor.delete, frames=range(self._state.frame, self._state.frame + 1)))
 
     def _limit(self, act: Callable[[Editor, int, int], bool], verb: str, side: str) -> None:
         if region := self.selected():
@@ -151,7 +157,7 @@ class RegionActions:
             "mark-absent": removal(self._mark_absent),
             "starts-here": Command(partial(self._limit, Editor.start_at, "starts", "earlier"), selected),
             "ends-here": Command(partial(self._limit, Editor.end_at, "ends", "later"), selected),
-            "delete-here": removal(lambda: self.edit(Editor.delete, range(state.frame, state.frame + 1))),
+            "delete-here": removal(self._delete_here),
             "delete-region": Command(self._ask_delete, selected),
             "all-regions": Command(self._select_all, selected),
             "region-above": Command(partial(self._select_neighbour, 1), selected),

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from ...core.project.long_edits import Act, make_prepared, preparation
+from ...core.project.long_edits import Act, Prepared, make_prepared, preparation
 from ...core.runtime.jobs import run_in_process
 from ...core.runtime.progress import Progress
 from ...viewer.model.jobs import Job, Jobs
@@ -40,11 +40,20 @@ class BackgroundEdits:
         self._running.append(running := _Running(job, document, document and document.next_undo))
         return job
 
-    def run(self, title: str, act: Act, then: Callable[[], object] = lambda: None) -> None:
-        """For an edit that may free pixels on many frames. `then` follows if it changed anything."""
+    def run(self, title: str, act: Act, then: Callable[[], object] = lambda: None, *, is_slow: bool = False) -> None:
+        """For an edit that may free many pixels, or that `is_slow`. `then` follows if it changed anything."""
         editing = self._editing
-        if work := editing.run(preparation, act):
-            self.start(title, work, lambda divided: editing.run_beside_drawing(make_prepared, act, divided) and then())
+
+        def keep(prepared: Prepared) -> None:
+            document = self._session.document
+            if is_slow and document and document.revision != prepared.revision:
+                if again := editing.run_beside_drawing(preparation, act, is_slow):
+                    self.start(title, again, keep)
+            elif editing.run_beside_drawing(make_prepared, act, prepared):
+                then()
+
+        if work := editing.run(preparation, act, is_slow):
+            self.start(title, work, keep)
         elif editing.run(act):
             then()
 

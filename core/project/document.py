@@ -30,6 +30,8 @@ class Document:
         """`save` takes `Write`s and may raise to refuse them. `unstored` is saved along with the first edit."""
         self.video, self.annotation = video, annotation
         self.listeners: list[Callable[[Change], None]] = []
+        self.revision = 0
+        """Rises with every change."""
         self._done = [step for step in history if not step.undone]
         self._undone = [step for step in reversed(history) if step.undone]
         self._save, self._unstored = save, unstored
@@ -109,6 +111,7 @@ class Document:
         self._unstored = None
 
     def _announce(self, changes: Changes) -> Change:
+        self.revision += 1
         change = Change(changes, self.annotation.apply(changes))
         for listener in self.listeners:
             listener(change)

@@ -21,7 +21,7 @@ from ..labels.editing.adopting import FoundRegion, add_found
 from ..labels.editing.classifying import listed_class, set_classes
 from ..labels.editing.comments import Thread, add_comment, add_reply
 from ..labels.editing.edits import Edit
-from ..labels.editing.partition import DividedFrame, keep_partition
+from ..labels.editing.partition import keep_partition
 from ..labels.editing.strokes import Stroke
 from ..labels.editing.verdicts import reopening_self_reviewed
 from ..labels.regions import CAMERAS, CHOICES, Camera, Region, Suggestions, Value
@@ -118,8 +118,6 @@ class Editor:
     def __init__(self, project: Project, video: OpenVideo, document: Document) -> None:
         self.project, self.video, self.document = project, video, document
         self.history = PendingEdits(document)
-        self.divided_ahead: Mapping[int, DividedFrame] = {}
-        """For the edit that is being made; see `long_edits.py`."""
 
     @property
     def annotation(self) -> Annotation:
@@ -131,10 +129,9 @@ class Editor:
 
     def apply(self, make: MakeEdit, late_input: LateInput | None = None) -> bool:
         """The path of every edit. With `late_input`, it counts as a change even if its mask is still to come."""
-        known = self.divided_ahead
-        return self._apply_exactly(lambda each: keep_partition(each, make(each), known), late_input)
+        return self.apply_exactly(lambda each: keep_partition(each, make(each)), late_input)
 
-    def _apply_exactly(self, make: MakeEdit, late_input: LateInput | None = None) -> bool:
+    def apply_exactly(self, make: MakeEdit, late_input: LateInput | None = None) -> bool:
         """For labels that are given whole, which must arrive as they are, even with gaps."""
         return self.history.apply(lambda each: reopening_self_reviewed(each, make(each)), late_input) is not None
 
@@ -281,7 +278,7 @@ class Editor:
     def replace_masks(self, frame: int, masks: dict[int, Mask]) -> bool:
         """They become the whole frame, which is then finished. Regions are made for ids that are new."""
         self.check_frame(frame)
-        return self._apply_exactly(partial(_replace_masks, frame=frame, masks=masks))
+        return self.apply_exactly(partial(_replace_masks, frame=frame, masks=masks))
 
     def copy_frame(self, source: int, target: int, regions: Sequence[int] | None = None) -> bool:
         """A region keeps a mask that was drawn or accepted on the target."""
@@ -326,7 +323,7 @@ class Editor:
     def keep_cleaned(self, cleaned: Sequence[clean_up.CleanedFrame], label: str) -> list[int]:
         """Returns the frames that changed. One that was edited in the meantime is left as it is."""
         frames = [each.frame for each in cleaned if each.is_current(self.annotation)]
-        self._apply_exactly(lambda each: clean_up.keep_cleaned(each, cleaned, label))
+        self.apply_exactly(lambda each: clean_up.keep_cleaned(each, cleaned, label))
         return frames
 
     # The video
@@ -367,7 +364,7 @@ class Editor:
     def restore(self, stored: Changes) -> bool:
         """Replaces everything with a backup's items."""
         items = self.video.numbering.show(stored)
-        return self._apply_exactly(lambda each: edits.replace_everything(each, items, "Restore a backup"))
+        return self.apply_exactly(lambda each: edits.replace_everything(each, items, "Restore a backup"))
 
     # Boxes. A region's boxes are its tube.
 

@@ -5,7 +5,9 @@ import pytest
 
 import tubelab
 from tests.samples import write_frames
+from tubelab.core.labels.runs import LabelMap
 from tubelab.core.project import long_edits
+from tubelab.core.project.editor import Editor
 
 THIRDS = np.tile(np.repeat([1, 2, 3], 30), (60, 1)).astype(np.uint8)
 
@@ -68,3 +70,17 @@ def test_an_edit_under_way_waits_for_the_end_of_a_review(user, begin):
     assert dict(own.items()) == before
     user.run("stop-reviewing")
     assert dict(own.items()) != before
+
+
+def test_a_slow_merge_takes_in_what_was_painted_meanwhile(user, monkeypatch):
+    monkeypatch.setattr(long_edits, "_QUICK_MASKS", 0)
+    user.run("merge")
+    user.dialog().partner.show_value(1)
+    user.dialog().accept()
+    user.context.editing.run(Editor.replace_masks, 3, LabelMap.from_array(THIRDS[:, ::-1]).masks())
+    assert 2 in user.state.annotation.regions
+    user.idle()
+    merged = np.where(THIRDS == 2, 1, THIRDS)
+    assert np.array_equal(user.labels(2), merged)
+    assert np.array_equal(user.labels(3), merged[:, ::-1])
+    assert 2 not in user.state.annotation.regions

@@ -15,6 +15,7 @@ from ...errors import InputError
 from ..annotation import Annotation, Key, RegionMask
 from ..regions import Region
 from ..runs import LabelMap, Mask
+from ..shaping.crops import Crop
 from .edits import Draft, Edit, check_unlocked, fresh_region, fresh_regions
 from .partition import fixed_regions, grown, nearest_labels
 from .shapes import Pixel, values_along
@@ -104,25 +105,28 @@ def smaller_side(region: Mask, line: Sequence[Pixel]) -> Mask:
     """What the line cuts off. An end that stops short goes on to the border, and a line that returns is a loop."""
     import cv2
 
-    left, top, width, height = region.box()
-    part = np.s_[top : top + height, left : left + width]
-    inside, points = region.to_array()[part], np.array(line, np.int32) - np.array([left, top], np.int32)
+    crop, around = Crop.around(region), np.ones((3, 3), np.uint8)
+    inside, points = (
+        crop.pixels(region).view(bool),
+        np.array(line, np.int32) - np.array([crop.left, crop.top], np.int32),
+    )
     length = sum(float(np.linalg.norm(end - start)) for start, end in pairwise(points))
     is_loop = bool(np.linalg.norm(points[-1] - points[0]) < _LOOP * length)
     if not is_loop:
         points = np.vstack([_beyond(inside, points[::-1]), points, _beyond(inside, points)])
     drawn = cv2.polylines(np.zeros(inside.shape, np.uint8), [points], is_loop, (1,))
-    count, pieces = cv2.connectedComponents((inside & (drawn == 0)).view(np.uint8), connectivity=4)
-    beside = np.setdiff1d(pieces[cv2.dilate(drawn, np.ones((3, 3), np.uint8)).view(bool)], [0])
+    count, numbered = cv2.connectedComponents((inside & (drawn == 0)).view(np.uint8), connectivity=4)
+    beside, pieces = np.setdiff1d(numbered[cv2.dilate(drawn, around).view(bool)], [0]), LabelMap.from_array(numbered)
     if len(beside) < 2:
         return Mask.empty(region.shape)
     sides = np.zeros(count, np.uint8)
     sides[beside] = 2
-    sides[beside[np.bincount(pieces.ravel())[beside].argmax()]] = 1
-    # The line's own pixels, and islands that it does not touch, go with the nearer side.
-    cut_off, side = np.zeros(region.shape, bool), sides[pieces]
-    cut_off[part] = inside & (nearest_labels(side, side > 0) == 2)
-    return Mask.from_array(cut_off)
+    sides[beside[np.bincount(pieces.values, pieces.lengths)[beside].argmax()]] = 1
+    side = pieces.with_values(sides[pieces.values]).to_array(np.uint8)
+    side = cv2.copyTo(cv2.dilate(side, around), drawn, side)  # the line's own pixels
+    if (inside & (side == 0)).any():  # Islands that the line does not touch go with the nearer side.
+        side = nearest_labels(side, side > 0)
+    return crop.mask(inside & (side == 2))
 
 
 def split_by_line(annotation: Annotation, frame: int, line: Sequence[Pixel], but: Collection[int] = ()) -> Edit:

@@ -3,7 +3,8 @@
 OpenCV is imported on first use, so that the window opens without waiting for it.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,12 +15,15 @@ from ...arrays import Array
 from ...runtime.progress import Progress, no_progress
 from ..annotation import Annotation, Item, Key, RegionMask
 from ..regions import Region
-from ..runs import BACKGROUND, IGNORE, LabelMap, Mask
+from ..runs import BACKGROUND, IGNORE, LabelMap, Mask, distinct, expand, find_runs
+from ..shaping.crops import Crop
 from .edits import Draft, Edit
 
 _MARGIN = 8
 _TILE = 128
 """Patches that one region gives up within a square of this side are handed out together."""
+_FRAME_PIXELS = 50_000
+"""Dividing a frame anew takes at least as long as searching so many pixels."""
 _OPEN_GAP = np.ones((5, 5), np.uint8)
 """A gap that holds this square is a part that is still to be labelled, and not a seam."""
 
@@ -29,19 +33,19 @@ def fixed_regions(annotation: Annotation) -> set[int]:
     return {IGNORE, *(region.id for region in annotation.regions.values() if region.locked)}
 
 
-def _nearest(labels: Array, sources: Array, pixels: tuple[Array, Array] | slice) -> tuple[Array, Array]:
-    """For these pixels, the label of the nearest pixel of `sources`, and how far away that is."""
+def _nearest(labels: Array, sources: Array, pixels: Array | slice) -> tuple[Array, Array]:
+    """For these places in raster order, the label of the nearest pixel of `sources`, and how far away that is."""
     import cv2
 
     distances, nearest = cv2.distanceTransformWithLabels(
         (~sources).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
     )
-    return labels[sources][np.asarray(nearest, np.int32)[pixels] - 1], distances[pixels]
+    return labels[sources][np.asarray(nearest, np.int32).ravel()[pixels] - 1], distances.ravel()[pixels]
 
 
 def nearest_labels(labels: Array, sources: Array) -> Array:
     """For each pixel, the label of the nearest pixel of `sources`, which must not be empty."""
-    return _nearest(labels, sources, slice(None))[0]
+    return _nearest(labels, sources, slice(None))[0].reshape(labels.shape)
 
 
 def grown(annotation: Annotation, frame: int, gains: Mapping[int, Mask]) -> Draft:
@@ -55,45 +59,65 @@ def grown(annotation: Annotation, frame: int, gains: Mapping[int, Mask]) -> Draf
     }
 
 
-def _crop(labels: LabelMap, box: Sequence[int]) -> Array:
-    left, top, width, height = box
-    return labels.sample(np.arange(top, top + height), np.arange(left, left + width)).to_array()
+def _crop(labels: LabelMap, crop: Crop) -> LabelMap:
+    return labels.sample(np.arange(crop.top, crop.bottom), np.arange(crop.left, crop.right))
 
 
-class _Patches(NamedTuple):
-    """Freed pixels, each with the number of its connected patch."""
+class _Runs(NamedTuple):
+    """Freed pixels, as runs that each lie in one row and had one region."""
 
     rows: Array
     columns: Array
-    numbers: Array
+    lengths: Array
+    patches: Array
+    """The number of the connected patch."""
+
+    def where(self, chosen: Array) -> "_Runs":
+        return _Runs(*(each[chosen] for each in self))
+
+    def places(self, crop: Crop) -> Array:
+        """Of all their pixels, in the rectangle's raster order."""
+        return expand((self.rows - crop.top) * crop.size[1] + self.columns - crop.left, self.lengths)
 
 
-def _heirs(before: LabelMap, after: LabelMap, patches: _Patches, excluded: Collection[int]) -> Array:
+def _heirs(before: LabelMap, after: LabelMap, runs: _Runs, excluded: Collection[int]) -> Array:
     """Who gets each pixel. The view widens until every patch has its nearest neighbour in sight."""
     import cv2
 
-    (height, width), margin, (rows, columns, numbers) = before.shape, _MARGIN, patches
+    margin, (rows, columns, lengths, patches) = _MARGIN, runs
+    edges = np.array([columns.min(), rows.min(), (columns + lengths).max(), rows.max() + 1])
     while True:
-        left, top = max(0, columns.min() - margin), max(0, rows.min() - margin)
-        box = left, top, min(width, columns.max() + margin + 1) - left, min(height, rows.max() + margin + 1) - top
-        old, new = _crop(before, box), _crop(after, box)
-        sources = ~np.isin(new, np.array([BACKGROUND, *excluded], np.uint32))
-        sources |= cv2.morphologyEx(((old | new) == BACKGROUND).view(np.uint8), cv2.MORPH_OPEN, _OPEN_GAP).view(bool)
+        crop = Crop.clipped(before.shape, *(edges + margin * np.array([-1, -1, 1, 1])))
+        old, new = _crop(before, crop), _crop(after, crop)
+        sources = ~new.mask([BACKGROUND, *excluded]).to_array()
+        if gaps := old.mask([BACKGROUND]) & new.mask([BACKGROUND]):
+            sources |= cv2.morphologyEx(gaps.to_array().view(np.uint8), cv2.MORPH_OPEN, _OPEN_GAP).view(bool)
         is_whole = old.shape == before.shape
         if sources.any():
-            heirs, distances = _nearest(new, sources, (rows - top, columns - left))
-            if is_whole or np.array_equal(np.bincount(numbers[distances <= margin]) > 0, np.bincount(numbers) > 0):
+            heirs, distances = _nearest(new.to_array(), sources, runs.places(crop))
+            is_near = np.minimum.reduceat(distances, lengths.cumsum() - lengths) <= margin
+            if is_whole or np.isin(patches, patches[is_near]).all():
                 return heirs
         elif is_whole:
-            return np.full(len(rows), BACKGROUND)
+            return np.full(lengths.sum(), BACKGROUND)
         margin *= 2 if sources.any() else 4
 
 
-def _main_owners(numbers: Array, owners: Array) -> Array:
+def _main_owners(runs: _Runs, owners: Array) -> Array:
     """By a patch's number, the region that had most of it."""
-    pairs, areas = np.unique(numbers.astype(np.int64) << 32 | owners, return_counts=True)
-    pairs = pairs[np.lexsort((areas, pairs >> 32))]
+    pairs, places = np.unique(runs.patches.astype(np.int64) << 32 | owners, return_inverse=True)
+    pairs = pairs[np.lexsort((np.bincount(places, runs.lengths), pairs >> 32))]
     return np.append(BACKGROUND, pairs[np.diff(pairs >> 32, append=0) != 0] & 0xFFFFFFFF)
+
+
+def _masks_along(freed: Mask, starts: Array, lengths: Array, values: Array) -> dict[int, Mask]:
+    """A mask per value. `values` has those of the runs' pixels, one run after another."""
+    offsets = lengths.cumsum() - lengths
+    changes = distinct(find_runs(values)[0], offsets)
+    places = changes + (starts - offsets)[np.searchsorted(offsets, changes, side="right") - 1]
+    order = np.argsort(places)
+    masks = LabelMap.from_runs(freed.shape, np.append(0, places[order][1:]), values[changes[order]]).masks()
+    return {region: mask & freed for region, mask in masks.items()}
 
 
 def _inherited(before: LabelMap, after: LabelMap, fixed: Collection[int]) -> dict[int, Mask]:
@@ -105,18 +129,25 @@ def _inherited(before: LabelMap, after: LabelMap, fixed: Collection[int]) -> dic
 
     if not (freed := after.mask([BACKGROUND]) - before.mask([BACKGROUND])):
         return {}
-    box, heirs = freed.box(), np.zeros(before.shape, np.uint32)
-    _, numbered, facts, _ = cv2.connectedComponentsWithStats(_crop(freed.to_labels(), box).astype(np.uint8))
-    rows, columns = np.nonzero(numbered)
-    numbers = np.asarray(numbered[rows, columns], np.intp)
-    owners = _main_owners(numbers, _crop(before, box)[rows, columns])
-    kinds, group_of = np.unique(np.column_stack([owners, facts[:, :2] // _TILE]), axis=0, return_inverse=True)
-    groups = group_of[numbers]
+    width, crop = before.shape[1], Crop.around(freed)
+    _, numbered = cv2.connectedComponents(crop.pixels(freed))
+    cuts = distinct(before.starts, freed.edges, np.arange(0, before.size + 1, width, np.int32))
+    is_freed = freed.contains(cuts[:-1])
+    starts, lengths = cuts[:-1][is_freed], np.diff(cuts)[is_freed]
+    rows, columns = np.divmod(starts, width)
+    runs = _Runs(rows, columns, lengths, numbered[rows - crop.top, columns - crop.left])
+    owners = _main_owners(runs, before.at(starts))
+    corners = np.full((len(owners), 2), before.size)
+    np.minimum.at(corners, runs.patches, np.column_stack([columns - crop.left, rows - crop.top]))
+    kinds, group_of = np.unique(np.column_stack([owners, corners // _TILE])[1:], axis=0, return_inverse=True)
+    groups = group_of[runs.patches - 1]
     members = np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum()[:-1])
-    for owner, chosen in zip(kinds[1:, 0].tolist(), members[1:], strict=True):  # the first is all that is not freed
-        patches = _Patches(rows[chosen] + box[1], columns[chosen] + box[0], numbers[chosen])
-        heirs[patches.rows, patches.columns] = _heirs(before, after, patches, {owner, *fixed})
-    return LabelMap.from_array(heirs).masks()
+    heirs = [
+        _heirs(before, after, runs.where(chosen), {owner, *fixed})
+        for owner, chosen in zip(kinds[:, 0].tolist(), members, strict=True)
+    ]
+    order = np.concatenate(members)
+    return _masks_along(freed, starts[order], lengths[order], np.concatenate(heirs))
 
 
 def _without_overlaps(after: Annotation, frame: int, fixed: Collection[int]) -> Draft:
@@ -147,15 +178,28 @@ def changed_frames(annotation: Annotation, edit: Edit) -> dict[int, Draft]:
     }
 
 
+def frees_more_than(annotation: Annotation, edit: Edit, pixels: int) -> bool:
+    """Whether the rectangles around what the edit's masks give up, which have to be searched, are that large in all."""
+    for frame, changed in changed_frames(annotation, edit).items():
+        old = {key.id: annotation.mask(frame, key.id) for key in changed}
+        new = (Mask.unpack(annotation.shape, each.packed) for each in changed.values() if isinstance(each, RegionMask))
+        freed = LabelMap.from_masks(annotation.shape, old).mask(old).without(new)
+        pixels -= _FRAME_PIXELS + (math.prod(freed.box()[2:]) if freed else 0)
+        if pixels < 0:
+            return True
+    return False
+
+
 class DividedFrame(NamedTuple):
     basis: object
     """All that `changes` depend on."""
     changes: Draft
 
 
-def divide_frames(
-    annotation: Annotation, edit: Edit, known: Mapping[int, DividedFrame] | None, progress: Progress
-) -> dict[int, DividedFrame]:
+Divided = Mapping[int, DividedFrame]
+
+
+def divide_frames(annotation: Annotation, edit: Edit, known: Divided | None, progress: Progress) -> Divided:
     """The slow part of `keep_partition`. Frames that are `known` from an earlier call are reused if they still hold."""
     if not (by_frame := changed_frames(annotation, edit)):
         return {}
@@ -180,12 +224,15 @@ def divide_frames(
     return divided
 
 
-def keep_partition(annotation: Annotation, edit: Edit, known: Mapping[int, DividedFrame] | None = None) -> Edit:
+def keep_partition(annotation: Annotation, edit: Edit, known: Divided | None = None) -> Edit:
     """The edit, extended so that it makes no overlaps and no new gaps, if the project wants every pixel labelled.
 
     Pixels that a region gives up go to the nearest other region. Next to a part that nobody has labelled yet, they join
     that part instead. Locked regions neither grow nor shrink.
     """
-    divided = divide_frames(annotation, edit, known, no_progress).values()
-    added = {key: item for frame in divided for key, item in frame.changes.items()}
+    return with_divided(edit, divide_frames(annotation, edit, known, no_progress))
+
+
+def with_divided(edit: Edit, divided: Divided) -> Edit:
+    added = {key: item for frame in divided.values() for key, item in frame.changes.items()}
     return replace(edit, changes={**edit.changes, **added}) if added else edit

@@ -2,6 +2,7 @@
 
 import pickle
 
+import cloudpickle
 import numpy as np
 import pytest
 
@@ -183,7 +184,7 @@ def test_a_long_edit_is_prepared_elsewhere_and_follows_what_changed_meanwhile(wo
         work.set_labels(frame, thirds())
     assert long_edits.preparation(work.editor, act) is None
     monkeypatch.setattr(long_edits, "_QUICK_PIXELS", 0)
-    divided = pickle.loads(pickle.dumps(long_edits.preparation(work.editor, act)))(no_progress)
+    divided = pickle.loads(cloudpickle.dumps(long_edits.preparation(work.editor, act)))(no_progress)
     assert 2 in work.regions
     work.set_labels(1, np.where(thirds() == 3, 2, thirds()))
     frames, inherited = [], partition._inherited
