@@ -1,9 +1,10 @@
 """What the canvas draws over the pixels: tubes and legends."""
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QImage, QPainter, QPen
 
 from ...core.labels.boxes import Box
 from ...core.labels.regions import CHOICES
@@ -20,6 +21,8 @@ from .scene import ONION_COLOURS
 ToWidget = Callable[[float, float], QPointF]
 
 _TRAIL_FRAMES = 25
+_MOST_TRAILS = 40
+"""In a larger crowd they would hide the picture, so only the selected tube has one."""
 
 
 def _line_style(tube: Tube, frame: int) -> Qt.PenStyle:
@@ -33,48 +36,69 @@ def _rectangle(box: Box, to_widget: ToWidget) -> QRectF:
     return QRectF(to_widget(box.left, box.top), to_widget(box.left + box.width, box.top + box.height))
 
 
-def _draw_caption(painter: QPainter, box: QRectF, caption: str, colour: QColor, *, below: bool = False) -> None:
-    if caption:
-        metrics = painter.fontMetrics()
-        width, height = metrics.horizontalAdvance(caption) + 8, metrics.height()
-        top = box.bottom() if below else max(0, box.top() - height)
-        painter.fillRect(tag := QRectF(box.left() - 1, top, width, height), colour)
+@lru_cache(maxsize=4096)
+def _text_width(text: str, font: QFont) -> int:
+    return QFontMetrics(font).horizontalAdvance(text)
+
+
+@lru_cache(maxsize=2048)
+def _tag(caption: str, colour: str, font: QFont, ratio: float) -> QImage:
+    """Drawing a crowd's captions as text would take longer than all the rest."""
+    area = QRect(0, 0, _text_width(caption, font) + 8, QFontMetrics(font).height())
+    tag = QImage(area.size() * ratio, QImage.Format.Format_RGB32)
+    tag.setDevicePixelRatio(ratio)
+    tag.fill(QColor(colour))
+    with QPainter(tag) as painter:
+        painter.setFont(font)
         painter.setPen(QColor(VOID))
-        painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, caption)
+        painter.drawText(area, Qt.AlignmentFlag.AlignCenter, caption)
+    return tag
+
+
+def _draw_caption(painter: QPainter, box: QRectF, caption: str, colour: str, *, below: bool = False) -> None:
+    if caption:
+        tag = _tag(caption, colour, painter.font(), ratio := painter.device().devicePixelRatioF())
+        top = box.bottom() if below else max(0, box.top() - tag.height() / ratio)
+        painter.drawImage(round(box.left()) - 1, round(top), tag)
+
+
+def _draw_box(painter: QPainter, box: QRectF, pen: QPen) -> None:
+    """Upright lines need no smoothing, which is slow."""
+    painter.setPen(pen)
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+    painter.drawRect(box)
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
 
 def _draw_tubes(painter: QPainter, layer: Layer, state: ViewState, to_widget: ToWidget) -> None:
     style = layer.style
     earlier = state.frames[max(0, state.playhead.position - _TRAIL_FRAMES) : state.playhead.position + 1]
     painter.setOpacity(min(1, 3 * style.opacity))
-    metrics = painter.fontMetrics()
+    font, is_reference = painter.font(), state.display.is_reference(layer)
+    is_filled = style.drawing == "fill" and layer.kind != "own" and layer.has_only_boxes
     selected = state.selected_tube_id() if state.tube_layer() is layer else None
-    for tube in state.shown_tubes(layer):
-        box, colour = (
-            tube.boxes[state.frame],
-            QColor(TEXT if state.display.is_reference(layer) else layer.tube_colour(tube)),
-        )
-        rectangle = _rectangle(box, to_widget)
-        if style.drawing == "fill" and layer.kind != "own" and layer.has_only_boxes:
+    for tube in (tubes := state.shown_tubes(layer)):
+        colour = QColor(shade := TEXT if is_reference else layer.tube_colour(tube))
+        rectangle = _rectangle(tube.boxes[state.frame], to_widget)
+        if is_filled:
             painter.fillRect(rectangle, QColor(colour.red(), colour.green(), colour.blue(), round(160 * style.opacity)))
-        painter.setPen(QPen(colour, 1.5))
-        painter.drawPolyline([to_widget(*tube.boxes[frame].centre) for frame in earlier if frame in tube.boxes])
-        painter.setPen(QPen(colour, 4 if tube.id == selected else 2, _line_style(tube, state.frame)))
-        painter.drawRect(rectangle)
+        if len(tubes) <= _MOST_TRAILS or tube.id == selected:
+            painter.setPen(QPen(colour, 1.5))
+            painter.drawPolyline([to_widget(*tube.boxes[frame].centre) for frame in earlier if frame in tube.boxes])
+        _draw_box(painter, rectangle, QPen(colour, 4 if tube.id == selected else 2, _line_style(tube, state.frame)))
         caption = layer.caption(tube)
-        if metrics.horizontalAdvance(caption) > 1.5 * rectangle.width():  # in a crowd, the id alone
+        if _text_width(caption, font) > 1.5 * rectangle.width():  # in a crowd, the id alone
             caption = str(tube.id) if tube.id >= 0 else ""
         # A reference's caption would otherwise cover the id of the result's box on the same object.
-        _draw_caption(painter, rectangle, caption, colour, below=state.display.is_reference(layer))
+        _draw_caption(painter, rectangle, caption, shade, below=is_reference)
     painter.setOpacity(1)
 
 
 def _draw_judged(painter: QPainter, boxes: list[JudgedBox], to_widget: ToWidget) -> None:
     for box, style, caption, selected in boxes:
         rectangle = _rectangle(box, to_widget)
-        painter.setPen(QPen(QColor(style.colour), style.width + 2.5 * selected, style.line))
-        painter.drawRect(rectangle)
-        _draw_caption(painter, rectangle, caption, QColor(style.colour))
+        _draw_box(painter, rectangle, QPen(QColor(style.colour), style.width + 2.5 * selected, style.line))
+        _draw_caption(painter, rectangle, caption, style.colour)
 
 
 def _legend(state: ViewState) -> dict[str, str]:

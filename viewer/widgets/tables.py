@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QColor, QPixmap
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QColor, QPixmap, QStandardItemModel
 from PySide6.QtWidgets import QHeaderView, QTreeView
 
 from ...core.report.tables import Cell, cell_text
@@ -15,7 +15,18 @@ Index = QModelIndex | QPersistentModelIndex
 _ROLE = Qt.ItemDataRole
 
 
-class _Model(QAbstractTableModel):
+class ComputedModel(QStandardItemModel):
+    """It holds no items: a subclass gives `data`. Qt keeps the size, which a tree asks for several times per row."""
+
+    def reset(self, rows: int, columns: int) -> None:
+        self.beginResetModel()
+        with QSignalBlocker(self):
+            self.setRowCount(rows)
+            self.setColumnCount(columns)
+        self.endResetModel()
+
+
+class _Model(ComputedModel):
     def __init__(self) -> None:
         super().__init__()
         self.headings: Sequence[str] = ()
@@ -23,12 +34,6 @@ class _Model(QAbstractTableModel):
         self.pictures: dict[int, QPixmap] = {}
         self.link_column: int | None = None
         """Its cells do something when they are clicked, and look like links."""
-
-    def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
-        return 0 if parent.isValid() else len(self.rows)
-
-    def columnCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
-        return len(self.headings)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _ROLE.DisplayRole) -> Any:
         return self.headings[section] if role == _ROLE.DisplayRole else None
@@ -55,6 +60,7 @@ class Table(QTreeView):
         self.setModel(self.content)
         self.setRootIsDecorated(False)
         self.setUniformRowHeights(True)
+        self.setEditTriggers(QTreeView.EditTrigger.NoEditTriggers)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.header().setResizeContentsPrecision(30)
         self.clicked.connect(lambda index: self.row_chosen.emit(index.row()))
@@ -63,8 +69,7 @@ class Table(QTreeView):
         self, headings: Sequence[str], rows: Sequence[Sequence[Cell]], pictures: dict[int, QPixmap] | None = None
     ) -> None:
         model, place = self.content, self.verticalScrollBar().value()
-        model.beginResetModel()
         model.headings, model.rows, model.pictures = headings, rows, pictures or {}
-        model.endResetModel()
+        model.reset(len(rows), len(headings))
         self.header().resizeSections(QHeaderView.ResizeMode.ResizeToContents)
         self.verticalScrollBar().setValue(place)

@@ -72,6 +72,14 @@ def icon(name: str, colour: str = TEXT) -> QIcon:
 
 @cache
 def swatch(colour: str) -> QIcon:
-    result = QIcon(_render(f'<rect x="4" y="4" width="16" height="16" rx="4" fill="{colour}"/>', colour))
-    result.addPixmap(result.pixmap(60), QIcon.Mode.Selected)
+    """Painted, and not made from a drawing like the icons, because a list may want hundreds at once."""
+    picture = QPixmap(48, 48)
+    picture.fill(Qt.GlobalColor.transparent)
+    with QPainter(picture) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(colour))
+        painter.drawRoundedRect(6, 6, 36, 36, 10, 10)
+    result = QIcon(picture)
+    result.addPixmap(picture, QIcon.Mode.Selected)
     return result
