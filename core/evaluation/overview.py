@@ -3,9 +3,9 @@
 import io
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import partial
-from itertools import chain
 from typing import NamedTuple
 
 import msgspec
@@ -19,6 +19,7 @@ from ..metrics.base import AnyMetric, Figures, VideoScores
 from ..metrics.registry import METRICS, find_metrics
 from ..project.progress import WorkProgress, progress_on
 from ..project.sources import LinkedDatasets
+from ..runtime.executors import WorkerPool, cores, run_with_help
 from ..runtime.progress import Progress
 from ..video.open import open_video
 from .datasets import Run, evaluate
@@ -26,6 +27,8 @@ from .defaults import live_metrics, own_metrics
 from .pairing import PairOptions
 
 THUMBNAIL = 96, 54
+_MOST_CORES = 4
+"""Each has a process of its own, beside the window's."""
 
 
 class Row(msgspec.Struct):
@@ -102,24 +105,44 @@ def _metrics(datasets: LinkedDatasets, results: Collection[Dataset], chosen: str
     return live_metrics(own_metrics(format_of(truth).metrics if truth else ()), contents, has_levels)
 
 
-def _scored(
-    truth: Dataset, result: Dataset, metrics: Sequence[AnyMetric], options: PairOptions
-) -> Iterator[tuple[AnyMetric, VideoScores] | InputError]:
-    """Of one video. A metric that cannot score it leaves the others."""
+class _Pair(NamedTuple):
+    """One video of one result. The metrics go by name, since another process has its own."""
+
+    name: str
+    truth: Dataset
+    result: Dataset
+    options: PairOptions
+    metrics: Sequence[str]
+
+
+_Outcome = tuple[str, VideoScores] | InputError
+
+
+def _scored(run: Run, pair: _Pair) -> list[_Outcome]:
+    """A metric that cannot score the video leaves the others."""
     try:
-        (video,) = evaluate(truth, result, metrics, options, Run()).videos
+        (video,) = evaluate(pair.truth, pair.result, find_metrics(pair.metrics), pair.options, run).videos
     except InputError as error:
-        if len(metrics) == 1:
-            yield error
-        else:
-            yield from chain.from_iterable(_scored(truth, result, [metric], options) for metric in metrics)
-    else:
-        yield from ((metric, video) for metric in metrics)
+        if len(pair.metrics) == 1:
+            return [error]
+        return [outcome for metric in pair.metrics for outcome in _scored(run, pair._replace(metrics=[metric]))]
+    return [(metric, video) for metric in pair.metrics]
+
+
+def _scored_on(pool: WorkerPool, pairs: Sequence[_Pair]) -> Iterator[tuple[int, list[_Outcome]]]:
+    """The cores share the videos or, if there is only one, its frames."""
+    if len(pairs) == 1 and pool.size > 1:
+        return iter([(0, _scored(Run(executor=pool), pairs[0]))])
+    return run_with_help(partial(_scored, Run()), pairs, pool)
+
+
+def _only(dataset: Dataset, video: str) -> Dataset:
+    return replace(dataset.only(video), linked=())  # which lists the files of all videos, and is slow to send
 
 
 def survey(datasets: LinkedDatasets, metric: str | None, progress: Progress) -> Iterator[Columns | Row | Total]:
     """With every figure of `metric` or, without one, the main figure of each of the benchmark's own."""
-    truth, annotated = datasets.as_dataset(), list[Clip]()
+    truth, annotated = datasets.as_dataset(), set[str]()
     results: dict[str, Dataset] = {}
     for link in datasets.project.links.values():
         with suppress(InputError):  # its cells stay empty
@@ -127,22 +150,31 @@ def survey(datasets: LinkedDatasets, metric: str | None, progress: Progress) -> 
     metrics, columns = _metrics(datasets, results.values(), metric), partial(_columns, every_figure=bool(metric))
     headings = [heading for each in metrics for heading in columns(each, each.video_columns).values()]
     yield Columns(headings, {name: each.title for name, each in METRICS.items()})
-    for done, clip in enumerate(truth.clips.values()):
-        progress(done, 2 * len(truth.clips))
-        yield (row := _describe(clip))
-        annotated += [clip] if any(row.finished.values()) else []
-    scored: dict[str, dict[AnyMetric, list[VideoScores]]] = {name: defaultdict(list) for name in results}
-    for done, clip in enumerate(annotated, len(truth.clips)):
-        progress(done, len(truth.clips) + len(annotated))
-        for name in (name for name, result in results.items() if clip.name in result.clips and metrics):
-            options = PairOptions(frame_offset=datasets.project.links[name].frame_offset)
-            row = Row(clip.name, scores={name: {}})
-            for outcome in _scored(truth.only(clip.name), results[name].only(clip.name), metrics, options):
+    clips, by_name = list(truth.clips.values()), {each.name: each for each in metrics}
+    scored: dict[str, dict[AnyMetric, dict[int, VideoScores]]] = {name: defaultdict(dict) for name in results}
+    with ExitStack() as stack:
+        stack.callback((pool := WorkerPool(min(cores(), _MOST_CORES))).shutdown, cancel_futures=True)
+        for done, (_, row) in enumerate(run_with_help(_describe, clips, pool)):
+            progress(done, 2 * len(clips))
+            yield row
+            annotated.update([row.video] if any(row.finished.values()) else [])
+        options = {name: PairOptions(frame_offset=datasets.project.links[name].frame_offset) for name in results}
+        pairs = [
+            _Pair(name, _only(truth, video), _only(result, video), options[name], list(by_name))
+            for video in filter(annotated.__contains__, truth.clips)
+            for name, result in results.items()
+            if video in result.clips and metrics
+        ]
+        for done, (place, outcomes) in enumerate(_scored_on(pool, pairs), len(clips)):
+            progress(done, len(clips) + len(pairs))
+            name = pairs[place].name
+            row = Row(next(iter(pairs[place].truth.clips)), scores={name: {}})
+            for outcome in outcomes:
                 if isinstance(outcome, InputError):
                     row.problem = str(outcome)
                     continue
-                each, video = outcome
-                scored[name][each].append(video)
+                each, video = by_name[outcome[0]], outcome[1]
+                scored[name][each][place] = video
                 (figures,) = each.describe_videos([video])
                 row.scores[name] |= {
                     title: figures.get(key) for key, title in columns(each, each.video_columns).items()
@@ -151,7 +183,7 @@ def survey(datasets: LinkedDatasets, metric: str | None, progress: Progress) -> 
     for name, by_metric in scored.items():
         count, totals = max(map(len, by_metric.values()), default=0), Figures()
         for each, videos in by_metric.items():
-            figures = each.combine(videos) if len(videos) == count else {}
+            figures = each.combine([videos[n] for n in sorted(videos)]) if len(videos) == count else {}
             totals |= {title: figures.get(key) for key, title in columns(each, each.columns).items()}
         if count:
             yield Total(name, count, totals)
