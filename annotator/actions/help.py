@@ -7,6 +7,7 @@ from ...core.demo import NOTE, SHORE, VIDEO
 from ..commands import Command
 from ..context import Context
 from ..controllers.guidance import Advice, Step
+from ..dialogs.name import NameDialog
 
 
 class _Stop(NamedTuple):
@@ -83,7 +84,14 @@ class Tour:
         self.end()
         for layer in self._context.state.layers:
             layer.style.visible["annotate"] &= layer.kind != "result"
-        self._context.opening.switch_annotator(self._context.preferences.annotator, remember=False)
+        context, project = self._context, self._session.project
+        begin = partial(context.opening.switch_annotator, context.preferences.annotator, remember=False)
+        if context.preferences.has_given_name or project is None:
+            begin()
+        else:
+            dialog = NameDialog(context, project)
+            dialog.rejected.connect(begin)
+            dialog.open()
 
     def _advice(self) -> Advice | None:
         if not self._stops:

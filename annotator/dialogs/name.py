@@ -17,7 +17,7 @@ class NameDialog(Dialog):
         self.buttons.button(QDialogButtonBox.StandardButton.Cancel).setText("Not now")
         self.name, self.problem = QComboBox(editable=True), label("", "warning", wrap=True)
         self.name.addItems(known := project.known_names())
-        self.name.setEditText("" if project.assignees() else context.state.user)
+        self.name.setEditText("" if project.assignees() else context.preferences.annotator)
         text = "Your work is saved under your name, apart from everybody else's."
         text += " Pick yours from the project's list, or type a new one." if known else ""
         self.setLayout(column(label(text, wrap=True), self.name, self.problem, self.buttons, margin=14))

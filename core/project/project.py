@@ -97,6 +97,14 @@ def unique_name(wanted: str, taken: Iterable[str]) -> str:
     return next(name for name in names if folded(name) not in known)
 
 
+def _spelled(name: str, known: Iterable[str]) -> str:
+    name = name.strip()
+    if not name or len(safe_name(name).encode()) > 4 * _LONGEST_NAME:
+        raise InputError(f"an annotator's name needs 1 to {_LONGEST_NAME} characters")
+    alike = [each for each in known if folded(each) == folded(name)]
+    return alike[0] if alike and name not in alike else name
+
+
 def _video_file(name: str) -> Path:
     return Path("videos", f"{portable_name(name)}.json")
 
@@ -293,7 +301,8 @@ class Project:
     def assign(self, assignments: Mapping[str, Sequence[str]]) -> None:
         """Replaces the assignees of these videos. Other videos keep theirs, as a colleague may have left them."""
         self.reread_settings()
-        spelled = {name: self.annotator_name(name) for name in {x for names in assignments.values() for x in names}}
+        known = self.known_names()
+        spelled = {name: _spelled(name, known) for name in {x for names in assignments.values() for x in names}}
         given = {video: list(dict.fromkeys(spelled[name] for name in names)) for video, names in assignments.items()}
         everything = self.settings.assignments | given
         self.change_settings(assignments={video: names for video, names in everything.items() if names})
@@ -304,11 +313,7 @@ class Project:
 
     def annotator_name(self, name: str) -> str:
         """As the project already spells it, since some file systems cannot tell `Ann` from `ann`."""
-        name = name.strip()
-        if not name or len(safe_name(name).encode()) > 4 * _LONGEST_NAME:
-            raise InputError(f"an annotator's name needs 1 to {_LONGEST_NAME} characters")
-        alike = [known for known in self.known_names() if folded(known) == folded(name)]
-        return alike[0] if alike and name not in alike else name
+        return _spelled(name, self.known_names())
 
     def annotator_folder(self, name: str) -> Path:
         folder = self.root / "annotators" / safe_name(name)

@@ -130,6 +130,9 @@ def test_the_tour_visits_both_videos_and_ends_at_an_empty_one(newcomer, demo):
         if newcomer.state.video.name == "shore":
             newcomer.until(lambda: newcomer.window.findings.findings, 60)
     newcomer.take_step("Start labelling")
+    newcomer.dialog().name.setEditText("Noor")
+    newcomer.accept()
+    assert newcomer.state.user == Preferences.load().annotator == "Noor"
     assert videos == {"gallop", "shore"}
     assert next(iter(newcomer.steps())).startswith("Click an object")
     assert Preferences.load().has_seen_tour
