@@ -3,6 +3,7 @@
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -34,7 +35,8 @@ def start(request: OpenRequest) -> "tuple[QApplication, MainWindow]":
     preferences = Preferences.load()
     # The video opens while Qt loads. Its bindings come first: they abort if another thread imports while they start.
     import_module("PySide6")
-    loading = ThreadPoolExecutor(1).submit(load_project, request, preferences.annotator) if request.path else None
+    load = partial(load_project, request, preferences.annotator, at_once=True, places=preferences.places)
+    loading = ThreadPoolExecutor(1).submit(load) if request.path else None
 
     from PySide6.QtWidgets import QApplication
 
@@ -62,6 +64,10 @@ def start(request: OpenRequest) -> "tuple[QApplication, MainWindow]":
         opening.load("Opening", loading.result, lambda: opening.begin(request))
     report_crashes(window)
     tuning.once_started()
+    for collect, milliseconds in tuning.IDLE_COLLECTIONS:
+        window.when_idle(collect, milliseconds)
+    for arrival in (window.state.layers_changed, window.state.colleague_changed):
+        arrival.connect(tuning.set_aside)
     window.show()
     return application, window
 

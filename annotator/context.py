@@ -18,6 +18,7 @@ from .controllers.neighbours import NeighbourUpdater
 from .controllers.opening import Opening
 from .controllers.propagation import Propagator
 from .controllers.proposals import Proposals
+from .controllers.reading import LabelReader
 from .controllers.reviewing import Reviewing
 from .controllers.saving import Saving
 from .controllers.watcher import Watcher
@@ -56,6 +57,7 @@ class Context(QObject):
         self.background_edits = BackgroundEdits(self.session, self.editing, self.jobs)
         self.saving = Saving(self.session, self.editing, self.jobs)
         self.opening = Opening(self.session, self.editing, self.saving, self.jobs, preferences)
+        self.label_reader = LabelReader(self.session, self.jobs)
         self.proposals = Proposals(self.session, self.editing, self.jobs)
         self.propagator = Propagator(self.session, self.editing, self.assistant, self.jobs, preferences)
         self.neighbours = NeighbourUpdater(self.session, self.editing, self.assistant, self.propagator, preferences)
@@ -68,6 +70,7 @@ class Context(QObject):
         self.jobs.failed.connect(self.state.problem)
 
     def close(self) -> None:
+        self.opening.remember_place()
         self.watcher.stop()
         self.neighbours.stop()
         self.playback.stop()

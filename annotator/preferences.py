@@ -12,8 +12,9 @@ from ..core.assist.trackers.protocol import Quality
 from ..core.errors import InputError
 from ..core.files import read_json, user_folder, write_json
 from ..core.naming import absolute
+from ..core.project.opening import Place
 
-_RECENT_KEPT = 10
+_RECENT_KEPT, _PLACES_KEPT = 10, 100
 _EARLIER_DEFAULT = "sam2"
 
 
@@ -36,6 +37,8 @@ class Preferences(msgspec.Struct, dict=True):
     has_seen_tour: bool = False
     recent: list[tuple[str, str | None]] = []
     """What was opened, with the project's folder where the user chose one."""
+    places: dict[str, Place] = {}
+    """By a project's folder, where the user stopped."""
     keys: dict[str, list[str]] = {}
     """Only those that differ from the defaults."""
     brush_size: int = 31
@@ -87,3 +90,8 @@ class Preferences(msgspec.Struct, dict=True):
         self.recent = [entry, *(old for old in earlier.items() if old[0] != entry[0])][:_RECENT_KEPT]
         self.save()
         return entry[0] not in earlier
+
+    def remember_place(self, project: Path, place: Place) -> None:
+        others = [entry for entry in self.load().places.items() if entry[0] != str(project)]
+        self.places = dict([(str(project), place), *others][:_PLACES_KEPT])
+        self.save()

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, ParamSpec
+from typing import NamedTuple, ParamSpec, TypeVar
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from ..core.formats.dataset import Clip, Dataset
 from ..core.formats.writing.inputs import Inputs
@@ -18,9 +18,11 @@ from ..core.project.project import Project
 from ..core.project.sources import LinkedDatasets
 from ..core.project.videos import OpenVideo
 from ..core.project.workspace import Workspace
+from ..viewer.model.jobs import Jobs
 from ..viewer.model.state import ViewState
 
 P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class _Work(NamedTuple):
@@ -50,7 +52,9 @@ class Session(QObject):
         """Of the files as they were when they were read."""
         self.viewed_paths: list[Path] = []
         """The files behind what is shown without a project."""
-        self.loads_running = 0
+        self.unreadable = ""
+        """Why `ViewState.unread` could not be read."""
+        self._loads_running = 0
         self.choose_place: Callable[[Path], Path | None] = lambda root: None
         """Asks where the project should go when its default place cannot be written."""
         self._held: list[tuple[_Work, Callable[[], object]]] = []
@@ -67,7 +71,17 @@ class Session(QObject):
 
     @property
     def loading(self) -> bool:
-        return self.loads_running > 0
+        return self._loads_running > 0
+
+    def start_loading(self, jobs: Jobs, title: str, work: Callable[[], T], then: Callable[[T], object]) -> None:
+        """For work that uses the workspace on another thread. Editing pauses meanwhile."""
+
+        def resume() -> None:
+            self._loads_running -= 1
+            QTimer.singleShot(0, self, self.deliver_held)
+
+        self._loads_running += 1
+        jobs.start(title, lambda _: work(), then, ordered=True, always=resume)
 
     def show(self, work: OpenedWork) -> None:
         state, workspace = self.state, work.workspace
@@ -75,15 +89,24 @@ class Session(QObject):
             state.leave_project()
         self.datasets, self.workspace, self.stamps = work.datasets, workspace, work.stamps
         if work.document is not self.document:
-            self._replace_editor(work)
+            self._replace_editor(work.video, work.document)
         workspace.on_saved = self.save_state_changed.emit
+        state.unread = work.unread
         state.show(work.video, workspace.annotator, self.editor.annotation if self.editor else None, work.others)
+        if work.frame is not None:
+            state.playhead.go_to(work.frame)
         self.opened.emit()
         self.save_state_changed.emit()
         if workspace.read_only:
             self.tell(f"Read-only: {workspace.read_only}. You can look, or switch to another annotator.")
         self.tell(*workspace.remarks, *work.problems)
         workspace.remarks.clear()
+
+    def begin_editing(self, document: Document) -> None:
+        """The labels that were shown from their files have been read."""
+        self._replace_editor(self.state.video, document)
+        self.state.show_read_labels(document.annotation)
+        self.opened.emit()
 
     def show_without_project(self, video: OpenVideo, truths: dict[str, Segmentation], paths: list[Path]) -> None:
         """For a new window. Nothing can be edited, so nothing is written."""
@@ -92,10 +115,10 @@ class Session(QObject):
         self.state.set_mode("inspect")
         self.opened.emit()
 
-    def _replace_editor(self, work: OpenedWork) -> None:
+    def _replace_editor(self, video: OpenVideo | None, document: Document | None) -> None:
         if self.document:
             self.document.listeners.clear()
-        self.editor = Editor(work.datasets.project, work.video, work.document) if work.video and work.document else None
+        self.editor = Editor(self.project, video, document) if self.project and video and document else None
         self.editor_replaced.emit()
 
     def _follow_video(self) -> None:
@@ -122,6 +145,8 @@ class Session(QObject):
             return f"Read-only: {self.workspace.read_only}."
         if self.state.video and self.state.video.changed:
             return self.state.video.changed
+        if self.state.unread:
+            return self.unreadable or "The labels are still being read. You can look around, and edit once they are."
         return "" if self.editor else "To annotate, open a video with File ▸ Open."
 
     def find_a_place(self) -> bool:

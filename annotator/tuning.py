@@ -21,4 +21,26 @@ def before_starting() -> None:
 
 def once_started() -> None:
     sys.setswitchinterval(_SWITCH_SECONDS)
-    gc.freeze()  # the modules are most of what a collection would look at
+    set_aside()
+
+
+def set_aside() -> None:
+    """Collections pass over all that exists now: the modules, and the labels of a video that has just opened.
+
+    These objects are still freed when their last reference goes, unless they refer to each other in a circle.
+    """
+    gc.freeze()
+
+
+def _collect_recent() -> None:
+    gc.collect()
+    set_aside()
+
+
+def _collect_everything() -> None:
+    gc.unfreeze()
+    _collect_recent()
+
+
+IDLE_COLLECTIONS = (_collect_recent, 10_000), (_collect_everything, 300_000)
+"""Each with the milliseconds without input after which it is made. By the second, the user has left the desk."""

@@ -1,6 +1,6 @@
 """The main window: makes the parts and joins them."""
 
-import gc
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import cast
@@ -253,14 +253,17 @@ class MainWindow(QMainWindow):
         for change in (state.selection_changed, state.layers_changed, self.transport.tabs.currentChanged):
             change.connect(self._offer_tube_inspector)
         self._offer_tube_inspector()
-        for work, milliseconds in ((return_free_memory, 1000), (gc.collect, 10_000)):
-            idle = Throttle(self, work, milliseconds)
-            for signal in (state.frame_changed, state.labels_changed, state.display_changed, self.canvas.hovered):
-                signal.connect(idle.put_off)
+        self.when_idle(return_free_memory, 1000)
         self.context.jobs.changed.connect(self._show_placeholder)
         cast(QApplication, QApplication.instance()).focusChanged.connect(self._focus_changed)
         # The first stroke needs OpenCV; the first frame does not.
         QTimer.singleShot(50, self, lambda: self.context.jobs.start("", lambda _: import_module("cv2"), lambda _: None))
+
+    def when_idle(self, work: Callable[[], object], milliseconds: int) -> None:
+        """Runs `work` whenever the user has paused for so long."""
+        idle, state = Throttle(self, work, milliseconds), self.state
+        for signal in (state.frame_changed, state.labels_changed, state.display_changed, self.canvas.hovered):
+            signal.connect(idle.put_off)
 
     def _focus_changed(self, old: QWidget | None, new: QWidget | None) -> None:
         """Enter and Esc belong to a text field while it has the focus; afterwards keys go to the canvas again."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
 from ...core.errors import InputError
 from ...core.labels.segmentation import Segmentation
@@ -11,6 +11,7 @@ from ...core.project.opening import (
     FileStamps,
     OpenedWork,
     OpenRequest,
+    Place,
     file_stamps,
     load_project,
     load_video,
@@ -42,6 +43,12 @@ class Opening(QObject):
         super().__init__()
         self._session, self._state, self._editing, self._saving = session, session.state, editing, saving
         self._jobs, self._preferences = jobs, preferences
+        for signal in (session.leaving, session.opened):
+            signal.connect(self.remember_place)
+
+    def remember_place(self) -> None:
+        if (project := self._session.project) and (video := self._state.video):
+            self._preferences.remember_place(project.root, Place(video.name, self._state.frame))
 
     def load(self, title: str, work: Callable[[], OpenedWork], then: Callable[[], object] = lambda: None) -> None:
         """Editing pauses meanwhile, since the work may close the workspace."""
@@ -51,15 +58,10 @@ class Opening(QObject):
             session.show(opened)
             then()
 
-        def resume() -> None:
-            session.loads_running -= 1
-            QTimer.singleShot(0, session, session.deliver_held)
-
         if self._editing.must_wait(partial(self.load, title, work, then)):
             return
         session.leaving.emit()
-        session.loads_running += 1
-        self._jobs.start(title, lambda _: work(), finish, ordered=True, always=resume)
+        session.start_loading(self._jobs, title, work, finish)
 
     def _can_leave(self) -> bool:
         """Work that is not on disk must not be dropped."""
@@ -74,12 +76,13 @@ class Opening(QObject):
         """`rescue` runs first, and stores elsewhere any work that could not be saved."""
         if self._editing.must_wait(partial(self.open, request, rescue)):
             return
-        workspace = self._session.workspace
+        workspace, preferences = self._session.workspace, self._preferences
 
         def work() -> OpenedWork:
             if rescue:
                 rescue()
-            return load_project(request, self._preferences.annotator, workspace.close if workspace else lambda: None)
+            close = workspace.close if workspace else lambda: None
+            return load_project(request, preferences.annotator, close, at_once=True, places=preferences.places)
 
         if (rescue and not self._session.loading) or self._can_leave():
             self.load("Opening", work, lambda: self.begin(request))
@@ -87,8 +90,7 @@ class Opening(QObject):
     def begin(self, request: OpenRequest) -> None:
         """Somebody who names no annotator, is not assigned, and has no work where others do, has come to look."""
         state = self._state
-        has_work = bool(state.annotation and (state.annotation.entries or state.annotation.tubes))
-        is_expected = has_work or self._session.is_assigned()
+        is_expected = state.has_own_labels or self._session.is_assigned()
         state.set_mode("annotate" if request.annotator or is_expected or len(state.layers) <= 1 else "inspect")
         is_new = bool(request.path and self._preferences.remember(request.path, request.project))
         self._saving.save_project()
@@ -96,7 +98,9 @@ class Opening(QObject):
 
     def open_video(self, name: str, then: Callable[[], object] = lambda: None) -> None:
         if (datasets := self._session.datasets) and self._session.workspace:
-            self.load(f"Opening {name}", lambda: load_video(datasets, self._latest_workspace(), name), then)
+            self.load(
+                f"Opening {name}", lambda: load_video(datasets, self._latest_workspace(), name, at_once=True), then
+            )
 
     def show_video(self, name: str) -> None:
         """Choosing the video that is open interrupts nothing."""
@@ -132,7 +136,8 @@ class Opening(QObject):
                 messages, annotator = meanwhile(project) or [], name
             except InputError as error:
                 messages, annotator = [str(error)], old.annotator
-            opened = load_video(datasets, open_workspace(project, annotator, take_over=take_over), video)
+            workspace = open_workspace(project, annotator, take_over=take_over)
+            opened = load_video(datasets, workspace, video, at_once=True)
             opened.problems[:0] = messages
             return opened
 
@@ -158,7 +163,7 @@ class Opening(QObject):
             shown = change(datasets, video) or video
             if datasets.project.on_disk:
                 datasets.project.save()
-            return load_video(datasets, self._latest_workspace(), shown)
+            return load_video(datasets, self._latest_workspace(), shown, at_once=True)
 
         self.load(title, work, then)
 

@@ -117,11 +117,7 @@ class ExportDialog(Dialog):
         state, project = self._session.state, self._session.project
         people = [layer for layer in state.layers if layer.is_annotator]
         has_work = (layer.name for layer in people if layer.segmentation and layer.segmentation.frames)
-        first = (
-            state.annotator
-            if state.annotation and (state.annotation.entries or state.annotation.tubes)
-            else next(has_work, state.annotator)
-        )
+        first = state.annotator if state.has_own_labels else next(has_work, state.annotator)
         names = [first, *(layer.name for layer in people)]
         options: dict[object, str] = {}
         if FORMATS[str(self.format.value)].annotators:

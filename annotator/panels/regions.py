@@ -2,15 +2,7 @@
 
 from typing import Any
 
-from PySide6.QtCore import (
-    QAbstractTableModel,
-    QItemSelection,
-    QItemSelectionModel,
-    QModelIndex,
-    QPersistentModelIndex,
-    QPoint,
-    Qt,
-)
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, QPoint, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication, QHeaderView, QPlainTextEdit, QStackedWidget, QTreeView, QWidget
 
@@ -19,6 +11,7 @@ from ...core.project.editor import Editor
 from ...viewer.model.state import ViewState
 from ...viewer.widgets.basic import column, plain_tip, row, text_button, tool_button
 from ...viewer.widgets.colours import region_colour
+from ...viewer.widgets.tables import ComputedModel, Index
 from ...viewer.widgets.theme import FAINT, MUTED, icon, swatch
 from ...viewer.widgets.timers import Throttle
 from ..actions.region import RegionActions
@@ -27,39 +20,27 @@ from ..context import Context
 from ..dialogs.classes import CLASS_KEYS
 from .attribute_form import AttributeForm
 
-Index = QModelIndex | QPersistentModelIndex
 ID, NAME, CLASS, ATTRIBUTES, VISIBLE, LOCKED = range(6)
 _HEADINGS = ("Id", "Name", "Class", "Attributes", "", "")
 _BUTTONS = ("new-region", "raise-region", "lower-region", "merge", "split", "swap", "delete-region")
 _ROLE = Qt.ItemDataRole
 
 
-class RegionModel(QAbstractTableModel):
+class RegionModel(ComputedModel):
     def __init__(self, state: ViewState, actions: RegionActions) -> None:
         super().__init__()
         self._state, self._actions = state, actions
         self.regions: list[Region] = []
+        self.reset(0, len(_HEADINGS))
 
     def reload(self) -> None:
         regions = self._state.annotation.stacked()[::-1] if self._state.annotation else []
-        if [region.id for region in regions] != [region.id for region in self.regions]:
-            self.beginResetModel()
-            self.regions = regions
-            self.endResetModel()
-        self.regions = regions
-
-    def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
-        return 0 if parent.isValid() else len(self.regions)
-
-    def columnCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
-        return len(_HEADINGS)
+        before, self.regions = self.regions, regions
+        if [region.id for region in regions] != [region.id for region in before]:
+            self.reset(len(regions), len(_HEADINGS))
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _ROLE.DisplayRole) -> Any:
         return _HEADINGS[section] if role == _ROLE.DisplayRole else None
-
-    def flags(self, index: Index) -> Qt.ItemFlag:
-        flags = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
-        return flags | Qt.ItemFlag.ItemIsEditable if index.column() == NAME else flags
 
     def _text(self, region: Region, place: int) -> str:
         suggested = {
@@ -141,7 +122,7 @@ class RegionsPanel(QWidget):
         view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         view.setSelectionMode(QTreeView.SelectionMode.NoSelection)  # `_pressed` selects, and `_refresh` shows it
         view.setMinimumHeight(70)
-        view.setEditTriggers(QTreeView.EditTrigger.DoubleClicked)
+        view.setEditTriggers(QTreeView.EditTrigger.NoEditTriggers)
         view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         header = view.header()
         header.setStretchLastSection(False)
@@ -150,9 +131,15 @@ class RegionsPanel(QWidget):
             header.resizeSection(place, width)
         header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
         view.pressed.connect(self._pressed)
-        view.doubleClicked.connect(lambda index: self._commands.run("set-class") if index.column() == CLASS else None)
+        view.doubleClicked.connect(self._double_clicked)
         view.customContextMenuRequested.connect(self._show_menu)
         return view
+
+    def _double_clicked(self, index: QModelIndex) -> None:
+        if index.column() == NAME:
+            self.view.edit(index)
+        elif index.column() == CLASS:
+            self._commands.run("set-class")
 
     def _pressed(self, index: QModelIndex) -> None:
         """Hiding or locking a region does not put it in the brush."""
@@ -209,10 +196,9 @@ class RegionsPanel(QWidget):
         self._buttons.setEnabled(not self._state.reviewer)
         self.form.refresh()
         project = self._session.project
-        text = (
-            f"No regions yet. Press S and click an object, or paint it.\n\n{project.settings.guidelines}"
-            if project
-            else "Open a video to begin."
-        )
+        first = "No regions yet. Press S and click an object, or paint it."
+        if self._state.unread:
+            first = "The regions are listed once all labels have been read."
+        text = f"{first}\n\n{project.settings.guidelines}" if project else "Open a video to begin."
         if text != self.guidelines.toPlainText():
             self.guidelines.setPlainText(text)

@@ -65,7 +65,8 @@ class Toolbox(QObject):
         self._before_review: str | None = None
         self._state.display_changed.connect(self._hand_over)
         self._annotation = self._state.annotation
-        self._state.video_changed.connect(self._video_changed)
+        for signal in (self._state.video_changed, self._state.layers_changed):
+            signal.connect(self._video_changed)
         for signal in (self._state.frame_changed, self._state.selection_changed):
             signal.connect(self._follow_user)
         context.editing.finishing.connect(lambda: self.tool.finish())

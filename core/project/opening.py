@@ -1,15 +1,15 @@
 """The slow part of opening a project or a video. It runs on another thread, or before Qt is loaded."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError, listing
-from ..labels.editing.edits import import_segmentation
-from ..labels.editing.verdicts import TeamWork, content_digest
+from ..labels.editing.edits import Edit, import_segmentation
+from ..labels.editing.verdicts import content_digest
 from ..labels.segmentation import Segmentation
 from .document import Document
 from .intake.copies import keep_conflicted_copies
@@ -18,6 +18,9 @@ from .sources import LinkedDatasets, open_project
 from .storage.annotators import work_stamp
 from .videos import OpenVideo, read_annotators
 from .workspace import Workspace
+
+_QUICK_PIXELS, _LEAST_PIXELS = 40_000_000, 400_000
+"""Labels of so many pixels are read in about a fifth of a second. A frame costs no less for being under the second."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,11 @@ class OpenRequest:
     frame_offset: int | None = None
     video: str | None = None
     """The one to begin with, if not the first."""
+
+
+class Place(NamedTuple):
+    video: str
+    frame: int
 
 
 class FileStamps(NamedTuple):
@@ -48,11 +56,15 @@ class OpenedWork:
     workspace: Workspace
     video: OpenVideo | None = None
     document: Document | None = None
+    unread: Segmentation | None = None
+    """In place of the document: a dataset's labels that take long to read. `open_document` takes what was read."""
     others: dict[str, Segmentation] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     videos: list[str] = field(default_factory=list)
     """When a project has just been opened, those that the path stands for."""
     stamps: FileStamps = field(default_factory=FileStamps)
+    frame: int | None = None
+    """Where the user stopped last time."""
 
 
 def file_stamps(datasets: LinkedDatasets, video: OpenVideo, annotator: str) -> FileStamps:
@@ -78,8 +90,26 @@ def open_workspace(project: Project, annotator: str, *, take_over: bool = False)
     return workspace
 
 
-def load_video(datasets: LinkedDatasets, workspace: Workspace, video: str | OpenVideo | None) -> OpenedWork:
-    """What cannot be read is listed among the problems, and the rest opens."""
+def open_document(workspace: Workspace, video: OpenVideo, imported: Edit | None = None) -> Document:
+    document = workspace.document(video, imported)
+    annotation = document.annotation
+    video.include({*annotation.labelled_frames(), *annotation.tubes_by_frame()})
+    # These results are cached, so computing them here keeps the window quick.
+    content_digest(annotation)
+    annotation.unreviewed_boxes()
+    annotation.frame_states()
+    annotation.labels(next(iter(video.frames)))
+    return document
+
+
+def _takes_long(labels: Segmentation, video: OpenVideo) -> bool:
+    return len(labels.frames) * max(video.shape[0] * video.shape[1], _LEAST_PIXELS) > _QUICK_PIXELS
+
+
+def load_video(
+    datasets: LinkedDatasets, workspace: Workspace, video: str | OpenVideo | None, *, at_once: bool = False
+) -> OpenedWork:
+    """What cannot be read is listed among the problems, and the rest opens. `at_once` may leave labels `unread`."""
     work = OpenedWork(datasets, workspace)
     if video is None:
         return work
@@ -89,30 +119,36 @@ def load_video(datasets: LinkedDatasets, workspace: Workspace, video: str | Open
         work.problems.append(str(error))
         return work
     with opened.tolerating():
-        work.document = workspace.document(opened)
-        annotation = work.document.annotation
-        opened.include({*annotation.labelled_frames(), *annotation.tubes_by_frame()})
-        # Both results are cached, so computing them here keeps the first drawing quick.
-        annotation.frame_states()
-        annotation.labels(next(iter(opened.frames)))
+        if at_once and (labels := workspace.unread_labels(opened)) and _takes_long(labels, opened):
+            work.unread = labels
+        else:
+            work.document = open_document(workspace, opened)
     with suppress(OSError):
         work.stamps = file_stamps(datasets, opened, workspace.annotator)
     work.others = read_annotators(datasets.project.root, opened, but=workspace.annotator)
-    if work.document and any(each.verdicts for each in TeamWork.of(work.others).annotations.values()):
-        content_digest(work.document.annotation)  # the frames' digests are cached, which keeps the window quick
     work.problems, opened.problems = opened.problems, []
     return work
 
 
 def load_project(
-    request: OpenRequest, default_annotator: str, before_claiming: Callable[[], object] = lambda: None
+    request: OpenRequest,
+    default_annotator: str,
+    before_claiming: Callable[[], object] = lambda: None,
+    *,
+    at_once: bool = False,
+    places: Mapping[str, Place] | None = None,
 ) -> OpenedWork:
-    """`before_claiming` runs once the path is known to be good: the place to close what was open."""
+    """`before_claiming` runs once the path is known to be good: the place to close what was open.
+
+    `places` says by a project's folder where the user stopped. A request for a video or for results goes before that.
+    """
     assert request.path is not None
     datasets, videos = open_project(request.path, request.project, request.frame_offset)
     if request.video is not None and request.video not in videos:
         raise InputError(f"{request.path}: has no video {request.video!r}; it has {listing(videos)}")
     problems, first = list(datasets.project.problems), request.video or next(iter(videos), None)
+    place = None if request.video or request.results else (places or {}).get(str(datasets.project.root))
+    first = place.video if place and place.video in videos else first
     for result in request.results:
         try:
             datasets.add_result(result, first, request.frame_offset)
@@ -123,9 +159,10 @@ def load_project(
         opened = datasets.open(first)  # with nothing else to show, this is an error
     annotator = datasets.project.annotator_name(request.annotator or default_annotator)
     before_claiming()
-    work = load_video(datasets, open_workspace(datasets.project, annotator), opened)
+    work = load_video(datasets, open_workspace(datasets.project, annotator), opened, at_once=at_once)
     work.workspace.fingerprint_all()
     work.problems[:0], work.videos = problems, videos
+    work.frame = place.frame if place and place.video == first else None
     return work
 
 

@@ -3,15 +3,17 @@
 import dataclasses
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from ..errors import InputError
 from ..labels.annotation import Annotation, Changes
-from ..labels.editing.edits import import_segmentation
+from ..labels.editing.edits import Edit, import_segmentation
+from ..labels.segmentation import Segmentation
 from .document import Document
 from .pictures.fingerprinter import Fingerprinter, record_move
 from .project import Project
-from .storage.annotators import Claim, OpenElsewhere, read_work
+from .storage.annotators import Claim, OpenElsewhere, read_work, work_stamp
 from .storage.backups import back_up, list_backups
 from .storage.saver import Saver, SaveState
 from .storage.store import Store, Work, Write
@@ -20,7 +22,8 @@ from .videos import OpenVideo
 
 @dataclasses.dataclass
 class _Opened:
-    document: Document
+    """What saving a document needs. It does not refer to the document, which is thus freed as soon as it is left."""
+
     video: OpenVideo
     stored: Changes
     """The items as they were loaded, if some may be hidden because their pictures are gone."""
@@ -44,7 +47,7 @@ class Workspace:
         self.has_written = False
         self.remarks: list[str] = []
         """What the user should be told about the opening."""
-        self._documents: dict[str, _Opened] = {}
+        self._documents: dict[str, tuple[Document, _Opened]] = {}
         self._edited: dict[str, OpenVideo] = {}
         """Videos whose fingerprints are to be seen to before the next write."""
         self._attach(take_over)
@@ -107,15 +110,27 @@ class Workspace:
         self._fingerprinter.close()
         return state
 
-    def document(self, video: OpenVideo) -> Document:
-        """The annotator's work on a video. Where a linked dataset has labels under their name, it starts from those."""
+    def unread_labels(self, video: OpenVideo) -> Segmentation | None:
+        """The linked labels that `document` would have to read first, if any."""
+        labels = video.truths.get(self.annotator)
+        return (
+            labels
+            if labels and video.name not in self._documents and not work_stamp(self._folder, video.name)
+            else None
+        )
+
+    def document(self, video: OpenVideo, imported: Edit | None = None) -> Document:
+        """The annotator's work on a video. Where a linked dataset has labels under their name, it starts from those.
+
+        `imported` is what `import_segmentation` gives for the `unread_labels`, if the caller has read them already.
+        """
         if self.project.on_disk and video.pictures and (self.project.videos[video.name].shape or video.linked):
             self._fingerprinter.add(video.name, video)
-        opened = self._documents.get(video.name)
-        if opened and opened.video.numbering == video.numbering:
+        document, opened = self._documents.get(video.name, (None, None))
+        if document and opened and opened.video.numbering == video.numbering:
             opened.video, opened.is_edited = video, False
-            opened.document.annotation.every_pixel = video.every_pixel
-            return opened.document
+            document.annotation.every_pixel = video.every_pixel
+            return document
         if not (state := self.flush()).unsaved:  # what is not on disk must stay in memory
             self._documents.clear()
         elif opened:
@@ -128,13 +143,14 @@ class Workspace:
         else:
             items, history = read_work(self._folder, video.name) or {}, []
         linked = None if items or history else video.truths.get(self.annotator)
-        imported = import_segmentation(linked) if linked else None
+        imported = (imported or import_segmentation(linked)) if linked else None
         unstored = imported.changes if imported else None
         video.remark(*(imported.remarks if imported else ()))
         annotation = Annotation(video.shape, unstored or video.numbering.show(items), video.every_pixel)
         steps = list(map(video.numbering.show_step, history))
-        document = Document(video.name, annotation, steps, lambda *writes: self._save(new, *writes), unstored)
-        new = self._documents[video.name] = _Opened(document, video, {} if video.numbering.is_plain else items)
+        opened = _Opened(video, {} if video.numbering.is_plain else items)
+        document = Document(video.name, annotation, steps, partial(self._save, opened), unstored)
+        self._documents[video.name] = document, opened
         return document
 
     def backups(self) -> list[Store]:
@@ -143,12 +159,10 @@ class Workspace:
     def work_in_memory(self) -> list[tuple[OpenVideo, Changes]]:
         """Under the stored frame numbers."""
         found: list[tuple[OpenVideo, Changes]] = []
-        for opened in self._documents.values():
+        for document, opened in self._documents.values():
             numbering, stored = opened.video.numbering, opened.stored
             hidden = {key: item for key, item in stored.items() if not numbering.show({key: item})}
-            found.append(
-                (opened.video, {**hidden, **numbering.store(dict(opened.document.annotation.items()), stored)})
-            )
+            found.append((opened.video, {**hidden, **numbering.store(dict(document.annotation.items()), stored)}))
         return found
 
     def adopt_lineage(self, video: str, work: Work) -> None:

@@ -102,7 +102,7 @@ class FrameLoader(QObject):
             self._pictures.stop(wait=True)
 
     def _keys(self, frame: int) -> list[LabelKey]:
-        shown = (layer for layer in self._state.layers if layer.kind != "own" and self._state.display.is_shown(layer))
+        shown = (x for x in self._state.layers if not x.is_in_memory and self._state.display.is_shown(x))
         return [(layer.segmentation, frame, layer.level) for layer in shown if layer.segmentation and layer.has(frame)]
 
     def _upcoming_frames(self, count: int) -> list[int]:
@@ -155,7 +155,7 @@ class FrameLoader(QObject):
         frame = self._state.frame
         if layer.segmentation is None or not layer.has(frame):
             return None
-        if layer.kind == "own":
+        if layer.is_in_memory:
             return layer.segmentation.labels(frame)
         found = self._labels.get((layer.segmentation, frame, layer.level))
         if isinstance(found, InputError) and layer not in self._reported_layers:

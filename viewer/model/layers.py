@@ -56,6 +56,11 @@ class Layer:
         return self.kind in ("own", "annotator")
 
     @property
+    def is_in_memory(self) -> bool:
+        """Whether it is the work that is being edited, for which no file has to be read."""
+        return self.kind == "own" and isinstance(self.segmentation, AnnotationSegmentation)
+
+    @property
     def level(self) -> int:
         return min(self.style.level, len(self.levels) - 1)
 
@@ -102,7 +107,7 @@ class Layer:
 def make_layers(
     video: OpenVideo,
     annotator: str,
-    own: AnnotationSegmentation | None,
+    own: Segmentation | None,
     others: Mapping[str, Segmentation],
     styles: dict[LayerKey, LayerStyle],
 ) -> list[Layer]:
@@ -110,7 +115,7 @@ def make_layers(
 
     Colleagues' work starts hidden while annotating, because the protocol wants independent labels.
     """
-    blank = not (own and (own.annotation.entries or own.has_boxes))
+    blank = not own or (isinstance(own, AnnotationSegmentation) and not (own.annotation.entries or own.has_boxes))
     layers = []
 
     def add(kind: LayerKind, name: str, default: LayerStyle, content: Segmentation) -> None:

@@ -59,6 +59,8 @@ class ViewState(QObject):
         self.annotator = ""
         """Whose work is shown as the "own" layer and in the panels. That is the user, except during a review."""
         self.annotation: Annotation | None = None
+        self.unread: Segmentation | None = None
+        """A dataset's labels that are still being read into the annotation. They stand in for it as the "own" layer."""
         self.reviewer = ""
         """The user's name while they review the annotator's work, which is then read-only."""
         self.colleagues: dict[str, Segmentation] = {}
@@ -85,6 +87,10 @@ class ViewState(QObject):
     def user(self) -> str:
         """Under whose name the window writes."""
         return self.reviewer or self.annotator
+
+    @property
+    def has_own_labels(self) -> bool:
+        return bool(self.unread or (self.annotation and (self.annotation.entries or self.annotation.tubes)))
 
     @property
     def frame(self) -> int:
@@ -189,7 +195,8 @@ class ViewState(QObject):
         works = dict(TeamWork.of(self.colleagues).annotations)
         if self._users_annotation:
             works[self.user] = self._users_annotation
-        return TeamWork(works, self.video.numbering.stored if self.video else int)
+        has_moved = self.video and not self.video.numbering.is_plain
+        return TeamWork(works, self.video.numbering.stored if self.video and has_moved else int)
 
     def threads(self) -> list[Thread]:
         """The comments that concern the shown work. Inspect mode shows those on colleagues' work too."""
@@ -283,7 +290,7 @@ class ViewState(QObject):
         if reviewed and self._reviewed:
             annotator, annotation, self.reviewer = self._reviewed, reviewed, user
         else:
-            self._reviewed, self.reviewer = None, ""
+            self._reviewed, self.reviewer = self._reviewed if self.unread and user == self.user else None, ""
         same_video = bool(video and self.video and video.name == self.video.name)
         if not (same_video and annotator == self.annotator):
             selection.region, selection.tube, self.analysis = None, None, Analysis()
@@ -303,9 +310,21 @@ class ViewState(QObject):
         for signal in (self.video_changed, self.layers_changed, self.selection_changed, self.frame_changed):
             signal.emit()
 
+    def show_read_labels(self, annotation: Annotation) -> None:
+        """It takes the place of `unread`. Whatever the user is looking at or playing goes on."""
+        self.unread = None
+        if self._reviewed or self.video is None:
+            self.show(self.video, self.user, annotation, self.colleagues)
+            return
+        self.annotation = self._users_annotation = annotation
+        if self.selection.region not in annotation.regions:
+            self.selection.region = max(annotation.regions, key=annotation.height, default=None)
+        self.update_layers(self.video, self.colleagues, None)
+        self.selection_changed.emit()
+
     def _make_layers(self, video: OpenVideo) -> list[Layer]:
         others = {name: x for name, x in self.colleagues.items() if name != self.annotator and not has_only_reviewed(x)}
         if self.reviewer and self._users_annotation and has_labels(self._users_annotation):
             others[self.reviewer] = AnnotationSegmentation(self._users_annotation, video.frames, self.reviewer)
         own = AnnotationSegmentation(self.annotation, video.frames, self.annotator) if self.annotation else None
-        return make_layers(video, self.annotator, own, others, self._styles)
+        return make_layers(video, self.annotator, own or self.unread, others, self._styles)
