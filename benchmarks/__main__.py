@@ -13,6 +13,7 @@ from .common import Bench
 
 PARTS = (
     "window",
+    "window_sizes",
     "fine_work",
     "metrics",
     "tracking",
