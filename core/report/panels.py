@@ -136,11 +136,11 @@ def _tinted(under: Backdrop, frame: LabelledFrame, colours: Colours) -> Array:
         )
         return pixels
     for region, mask in ({IGNORE: frame.labels.mask([IGNORE])} | frame.masks).items():
-        if colour := _IGNORED if region == IGNORE else colours(region):
-            inside = mask.to_labels().sample(rows, columns).to_array(np.uint8)
-            left, top, across, down = cv2.boundingRect(inside)
-            if across:
-                part, inside = (each[top : top + down, left : left + across] for each in (pixels, inside))
+        if mask and (colour := _IGNORED if region == IGNORE else colours(region)):
+            left, top, across, down = mask.box()
+            ys, xs = slice(*rows.searchsorted([top, top + down])), slice(*columns.searchsorted([left, left + across]))
+            if (part := pixels[ys, xs]).size:
+                inside = mask.to_labels().sample(rows[ys], columns[xs]).to_array(np.uint8)
                 rgb, opacity = 255 * np.array(to_rgb(colour)), 0.9 if is_blank else 0.6
                 part[inside > 0] = (1 - opacity) * part[inside > 0] + opacity * rgb
                 core = cv2.erode(inside, np.ones((5, 5)), borderValue=(0,))

@@ -17,6 +17,8 @@ from .contingency import ContingencyTable
 MATCH_IOU = 0.5
 """The least overlap at which two detections are the same object."""
 
+_FEW_PAIRS = 400
+"""Comparing so many masks is quicker than finding their boxes first."""
 _NO_EDGES = np.zeros(0, np.int32)
 
 
@@ -176,5 +178,10 @@ def _cells(truth_ids: Array, result_ids: Array, areas: Array) -> dict[tuple[int,
 def mask_intersections(first: Sequence[Mask | None], second: Sequence[Mask | None]) -> Array:
     """The pixels that each mask of `first` shares with each of `second`."""
     a, b = (MaskRuns.of([mask.edges if mask else _NO_EDGES for mask in side]) for side in (first, second))
-    rows, columns = np.indices((len(first), len(second))).reshape(2, -1)
-    return a.shared_areas(b, rows, columns).reshape(len(first), len(second))
+    shared = np.ones((len(first), len(second)), np.int64)
+    if shared.size > _FEW_PAIRS:
+        boxes = (np.array([mask.box() if mask else (0, 0, 0, 0) for mask in side]) for side in (first, second))
+        shared = box_intersections(*boxes)
+    rows, columns = shared.nonzero()
+    shared[rows, columns] = a.shared_areas(b, rows, columns)
+    return shared

@@ -110,6 +110,13 @@ def test_intersections_of_masks(seed):
     assert np.array_equal(mask_intersections(masks, masks[1:]), np.einsum("ayx,byx->ab", dense, dense[1:], dtype=int))
 
 
+def test_intersections_of_many_masks():
+    cells = np.kron(np.arange(30).reshape(5, 6), np.ones((4, 5), int))
+    first, second = ([each == n for n in range(31)] for each in (cells, np.roll(cells, (1, 2), (0, 1))))
+    found = mask_intersections(*([Mask.from_array(mask) or None for mask in side] for side in (first, second)))
+    assert found.tolist() == [[(a & b).sum() for b in second] for a in first]
+
+
 def test_iou_leaves_out_frames_where_neither_side_has_the_object():
     truth = np.zeros((100, 8, 8), int)
     truth[:5, :4] = 1
