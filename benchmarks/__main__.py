@@ -1,6 +1,7 @@
 """`make bench`. Each part prints its figures beside its peer's, from the same run."""
 
 import argparse
+import compileall
 import os
 import shutil
 import tempfile
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from tubelab.core.files import cache_folder
 
-from .common import Bench
+from .common import ROOT, Bench
 
 PARTS = (
     "window",
@@ -34,6 +35,8 @@ def main():
     parser.add_argument("--data", type=Path, required=True, help="the folder with DAVIS, VSB100 and the other datasets")
     parser.add_argument("parts", nargs="*", default=PARTS, metavar="PART[:SECTION]", help=", ".join(PARTS))
     arguments = parser.parse_args()
+    for folder in ("core", "viewer", "annotator"):  # as installing does; otherwise each start might compile them
+        compileall.compile_dir(ROOT / folder, quiet=1)
 
     for part in arguments.parts:
         name, _, only = part.partition(":")

@@ -1,6 +1,7 @@
-"""Small and large inputs: how long each action takes, and the longest that it holds up the interface thread."""
+"""Small and large inputs through the command line and Python, as whole processes and by the wall clock."""
 
 import os
+import shutil
 import sys
 
 import numpy as np
@@ -9,7 +10,8 @@ from PIL import Image
 from tubelab.core.formats.images.mask_images import write_mask
 from tubelab.core.labels.runs import LabelMap
 
-from .common import TUBELAB, cost_of, run_module, show
+from .common import TUBELAB, cost_of, show
+from .tracking import write_crowd
 
 
 def make_dataset(root, videos, frames, shape, regions):
@@ -48,49 +50,81 @@ CASES = {
 }
 
 
-def sizes(bench):
-    for number, (title, case) in enumerate(CASES.items()):
-        truth, result = make_dataset(bench.scratch / str(number), *case)
-        print(title)
-        if "first run" in title:
-            os.environ["NUMBA_CACHE_DIR"] = str(bench.scratch / "kernels")
-        figures = run_module(sys.executable, "scale_run", truth, result)
-        os.environ.pop("NUMBA_CACHE_DIR", None)
-        print(
-            "  window, ms until done (longest block):",
-            ", ".join(f"{k} {a:.0f} ({b:.0f})" for k, (a, b) in figures.items()),
-        )
-        floor = cost_of(sys.executable, "-c", _DECODE, truth, result).wall
-        costs = {name: cost_of(*command).wall for name, command in calls(truth, result).items()}
-        print(
-            f"  seconds (Pillow only decodes both sides in {floor:.2f}):",
-            ", ".join(f"{k} {v:.2f}" for k, v in costs.items()),
-        )
+_OTHER_METRICS = "iou,fbms,hota,clear,identity,ap,vpq,stq"
+_ARRAYS = """
+import itertools, sys, numpy, PIL.Image, tubelab
+root, videos, frames = sys.argv[1], *map(int, sys.argv[2:])
+arrays = [numpy.asarray(PIL.Image.open(f"{root}/{shift}.png")) for shift in range(4)]
+truths, results = itertools.cycle(arrays[:2]), itertools.cycle(arrays[2:])
+"""
+_PYTHON = {
+    "read_labels": 'tubelab.read_labels(f"{root}/data", "v0")',
+    "Evaluator": """
+scorer = tubelab.Evaluator(["jf", "vpr"])
+for video, _ in itertools.product(range(videos), range(frames)):
+    scorer.update(next(results), next(truths), video=video)
+scorer.compute()""",
+    "edit": """
+with tubelab.edit(f"{root}/data/JPEGImages/v0", annotator="a", project=f"{root}/edited.tubelab") as work:
+    for frame in work.frames:
+        work.set_labels(frame, next(truths))""",
+    "sweep": """
+def stand_in(pictures, setting: int = 0):
+    return itertools.islice(results, len(pictures))
+tubelab.sweep(f"{root}/data", stand_in, vary={"setting": [1]}, metrics=["vpr"], jobs=1)""",
+}
 
 
-def calls(truth, result):
-    """Whole processes, with their start."""
-    scratch = truth.parent
+def _show_costs(title, calls):
+    """Seconds by the clock, then CPU seconds and the largest process's memory."""
+    print(title)
+    for name, command in calls.items():
+        cost = cost_of(*command)
+        print(f"  {name:20}{cost.wall:7.2f} s   CPU {cost.cpu:6.2f} s {cost.megabytes:6.0f} MB", flush=True)
 
-    def python(call):
-        return (
-            sys.executable,
-            "-c",
-            f"import sys, tubelab.core as t; truth, result = sys.argv[1:]; {call}",
-            truth,
-            result,
-        )
 
+def _commands_on(truth, result):
+    """With the default metrics, which are J and F for the masks."""
+    root, scoring = truth.parent, (TUBELAB, "evaluate", truth, result)
     return {
-        "evaluate": (TUBELAB, "evaluate", truth, result, "--metrics", "bpr,vpr", "--no-cache"),
-        "evaluate jf": (TUBELAB, "evaluate", truth, result, "--metrics", "jf", "--no-cache"),
-        "failures": (TUBELAB, "failures", truth, result),
-        "import": (TUBELAB, "import", truth, scratch / "imported.tubelab"),
-        "export": (TUBELAB, "export", scratch / "imported.tubelab", scratch / "exported"),
-        "Python evaluate": python("t.evaluate(truth, result, ['bpr', 'vpr'])"),
-        "Python failures": python("t.failures(truth, result)"),
-        "Python read_labels": python("t.read_labels(truth, 'v0')"),
+        "info": (TUBELAB, "info", truth),
+        "evaluate": scoring,
+        "evaluate, cached": scoring,
+        "import": (TUBELAB, "import", truth, root / "imported.tubelab", "--annotator", "a"),
     }
+
+
+def sizes(bench):
+    os.environ["TUBELAB_CACHE"] = str(bench.scratch / "cache")
+    for number, (title, case) in enumerate(CASES.items()):
+        truth, result = make_dataset(root := bench.scratch / str(number), *case)
+        scoring = TUBELAB, "evaluate", truth, result
+        calls = {
+            "Pillow only decodes": (sys.executable, "-c", _DECODE, truth, result),
+            **_commands_on(truth, result),
+            "BPR and VPR": (*scoring, "--metrics", "bpr,vpr"),
+            "eight other metrics": (*scoring, "--metrics", _OTHER_METRICS),
+            "failures in J&F": (TUBELAB, "failures", truth, result, "--metric", "jf"),
+            "report": (*scoring, "--metrics", "bpr,vpr", "--report", root / "report"),
+            "export": (TUBELAB, "export", root / "imported.tubelab", root / "exported"),
+            "convert": (TUBELAB, "export", result, root / "converted", "--format", "youtube-vis"),
+        }
+        calls |= {name: (sys.executable, "-c", _ARRAYS + code, root, *case[:2]) for name, code in _PYTHON.items()}
+        if not number:
+            for command in (scoring, calls["BPR and VPR"], calls["eight other metrics"]):
+                cost_of(*command, "--no-cache")  # so that the kernels are compiled
+        _show_costs(title.removesuffix(", first run"), calls)
+        shutil.rmtree(root)
+    del os.environ["TUBELAB_CACHE"]
+
+
+def crowd(bench):
+    truth, result = write_crowd(root := bench.scratch / "crowd", 500, 200)
+    calls = _commands_on(truth, result) | {
+        "failures in HOTA": (TUBELAB, "failures", truth, result),
+        "export": (TUBELAB, "export", root / "imported.tubelab", root / "exported", "--format", "mot"),
+    }
+    _show_costs("500 frames of 200 boxes", calls)
 
 
 def commands(bench):
@@ -101,4 +135,4 @@ def commands(bench):
     show("`failures` over `evaluate`, VSB100", cost_of(TUBELAB, "failures", *words).wall / evaluate, target="at most 2")
 
 
-SECTIONS = commands, sizes
+SECTIONS = commands, sizes, crowd
