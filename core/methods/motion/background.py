@@ -61,6 +61,7 @@ class IndependentMotion(NamedTuple):
 
     flow: Array
     """Without the camera's part."""
+    camera: Array
     speeds: Array
     differences: Array
     """The lengths of `flow`. Unlike `speeds`, they also show an object whose outline the flow has blurred."""
@@ -78,12 +79,16 @@ class IndependentMotion(NamedTuple):
         slopes = cv2.morphologyEx(changes, cv2.MORPH_OPEN, np.ones((_WIDEST_EDGE, _WIDEST_EDGE), np.uint8))
         smooth = np.maximum(slopes, np.percentile(changes[::4, ::4], _SMOOTH))
         _cheapest_paths(np.maximum(0, changes - smooth), speeds)
-        return cls(own, speeds, differences, noise)
+        return cls(own, flow - own, speeds, differences, noise)
 
     def evidence(self, mask: Array) -> float:
         """The median speed of the mask's pixels, as a multiple of the noise. The mask may have any resolution."""
         cover = resize(np.asarray(mask, bool).astype(np.float32), (self.speeds.shape[0], self.speeds.shape[1]))
         return float(np.median(self.speeds[cover > cover.max() / 2])) / self.noise if cover.any() else 0.0
+
+    @property
+    def is_background(self) -> Array:
+        return self.speeds <= _MOVING * self.noise
 
     def moves(self, mask: Array) -> bool:
         """On this one frame. For an object, ask on several: it may rest, and the flow may fail."""

@@ -5,23 +5,20 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from itertools import groupby
 
-import cv2
 import numpy as np
 
 from ...arrays import Array
 from ...labels.boxes import Box
 from ...labels.runs import Mask
-from ...labels.shaping.crops import Crop
 from ..context import MethodContext
 from ..parts.flow import flow_at, flow_stage, small_shape
 from .background import IndependentMotion
+from .parallax import is_parallax, stands_out
 
 _STEP = 3
 """Regions are judged on every third frame."""
 _STEADY_SHARE, _STEADY_RUN = 0.35, 5
 """A region moves if it does on this share of those frames, or on so many in a row. Fewer may be a passer-by's flow."""
-_APART = 2.0
-"""In multiples of the flow's noise."""
 _SLIDE, _RESHAPED = 4.0, 0.25
 """In the flow's pixels, and as a share of a box's side."""
 
@@ -40,14 +37,8 @@ class MotionJudge:
         """A slow object may show no motion boundary. It still differs from both the camera and its surroundings."""
         if not (small := mask.resized(self.shape)):
             return False
-        motion, reach = self.at(frame), int(6 + small.area**0.5 / 4)
-        if motion.moves(small.to_array()):
-            return True
-        crop = Crop.around(small, reach)
-        distances, flow = cv2.distanceTransform(1 - crop.pixels(small), cv2.DIST_L2, 3), crop.of(motion.flow)
-        inside, ring = flow[distances == 0], flow[(distances > reach / 2) & (distances <= reach)]
-        others = [0, np.median(ring, axis=0)] if len(ring) else [0]
-        return all(np.median(np.linalg.norm(inside - each, axis=1)) > _APART * motion.noise for each in others)
+        motion = self.at(frame)
+        return (motion.moves(small.to_array()) or stands_out(motion, small)) and not is_parallax(motion, small)
 
     def travels(self, frames: Sequence[int], mask_at: Callable[[int], Mask]) -> bool:
         """Whether its outline leaves the place that the camera takes it to, over these consecutive frames.
@@ -63,7 +54,7 @@ class MotionJudge:
                     return True
             if corners is not None:
                 columns, rows = corners.astype(int).clip(0, np.array(self.shape[::-1]) - 1).T
-                corners = corners + (self._flow(frame) - self.at(frame).flow)[rows, columns]
+                corners = corners + self.at(frame).camera[rows, columns]
         return False
 
     def moving_regions(self, frames: Sequence[int], masks_at: Callable[[int], Mapping[int, Mask]]) -> set[int]:

@@ -18,6 +18,7 @@ from ...models.prompts import POSITIVE, box_prompts
 from ...models.sam import Features, Sam
 from ..context import Detection
 from ..motion.clusters import Points
+from ..motion.parallax import is_parallax
 from ..motion.verdicts import MotionJudge
 from ..tubes.linking import SAME_BOX
 
@@ -70,10 +71,20 @@ class FrameMotion:
         regions = self.points.regions[self.small(mask)[self._cells]]
         return np.count_nonzero(regions != BACKGROUND) / (len(regions) + 2)
 
+    def is_parallax(self, mask: Mask) -> bool:
+        """The trajectories of a static thing may form a cluster too, if it is near the camera."""
+        return is_parallax(self.judge.at(self.frame), mask.resized(self.judge.shape))
+
     def moves(self, mask: Mask) -> bool:
+        if self.is_parallax(mask):
+            return False
         if mask.area < _SMALL * self.shape[0] * self.shape[1]:
             return self.judge.at(self.frame).evidence(self.small(mask)) > _FAST
         return self.clustered_share(mask) > 0.5 or self.judge.moves(self.frame, mask)
+
+    def is_enclosed(self, mask: Mask) -> bool:
+        """By motion boundaries, on this very frame."""
+        return self.judge.at(self.frame).moves(self.small(mask))
 
     def stirs(self, box: Box) -> bool:
         mask, motion = Mask.from_box(self.shape, box), self.judge.at(self.frame)
@@ -161,6 +172,6 @@ def find_candidates(
     patches = motion.patches([each.mask for each in found if each.moves and each.merit > 0.5])
     for patch, features in zip(patches, encode_around(sam, picture, [*map(_widened, patches)]), strict=True):
         mask, merit = _segment_patch(sam, features, patch)
-        if mask.area > least and motion.judge.at(motion.frame).moves(motion.small(mask)):
+        if mask.area > least and motion.is_enclosed(mask) and not motion.is_parallax(mask):
             found.append(Candidate(motion.frame, mask, merit * (_AT_EDGE if _reaches_edge(mask) else 1), True))
     return [each for each in found if each.moves or with_static]

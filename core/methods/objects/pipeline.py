@@ -103,7 +103,8 @@ def _compute_tracks(
         objects, tracks = find_objects(shot, on_keys, motion_at, followed), {}
         steady = judge.moving_regions(shot, partial(_masks_of, objects))
         for place, found in enumerate(objects):
-            shares = [motion_at(key).clustered_share(mask) for key in on_keys if (mask := found.track.mask(key))]
+            seen = [(motion_at(key), mask) for key in on_keys if (mask := found.track.mask(key))]
+            shares = [0 if motion.is_parallax(mask) else motion.clustered_share(mask) for motion, mask in seen]
             moves = place in steady or fmean(shares or [0]) > _CLUSTERED
             if moves and not any(each.detection for each in found.support):
                 moves = judge.travels(shot, found.track.mask)

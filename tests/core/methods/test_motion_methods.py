@@ -12,7 +12,9 @@ from skimage import data
 import tubelab
 from tests.samples import read_masks
 from tubelab.core.graphcut.multicut import multicut
+from tubelab.core.labels.runs import Mask
 from tubelab.core.methods.motion.background import IndependentMotion
+from tubelab.core.methods.motion.parallax import is_parallax, stands_out
 
 METHODS = ["motion", "multicut", "trajectories"]
 SIDE = 36
@@ -118,6 +120,38 @@ def test_what_stands_on_the_ground_is_static_although_the_travelling_camera_shif
     assert motion.moves(car.repeat(2, 0).repeat(2, 1))
     assert not motion.moves(post)
     assert not motion.moves(np.zeros((120, 200), bool))
+
+
+@pytest.mark.parametrize(
+    ("pan", "nearest_ground", "foot", "speed", "is_static"),
+    [
+        pytest.param(0, 4, 110, 3.2, True, id="a post on the ground"),
+        pytest.param(0, 4, 110, -2, False, id="a car on the ground"),
+        pytest.param(0, 4, 90, 4, False, id="a car that is faster than its ground"),
+        pytest.param(0, 4, 120, 9, True, id="a trunk that stands below the picture"),
+        pytest.param(0, 4, 120, -3, False, id="a passer-by there"),
+        pytest.param(0, 0, 120, 9, False, id="a passer-by before a camera at rest"),
+        pytest.param(-9, 0, 120, -9, False, id="a passer-by against a pan"),
+    ],
+)
+def test_parallax_is_told_from_motion(pan, nearest_ground, foot, speed, is_static):
+    flow, thing = np.zeros((120, 200, 2), np.float32), Mask.from_box((120, 200), (40, 30, 24, foot - 30))
+    flow[70:, :, 0] = np.linspace(0, nearest_ground, 50)[:, None]
+    flow[thing.to_array(), 0] = speed
+    motion = IndependentMotion.of(flow + np.float32([pan, 0]))
+    assert stands_out(motion, thing)
+    assert is_parallax(motion, thing) == is_static
+
+
+@pytest.mark.parametrize(("pan", "is_static"), [(-10, True), (-1, False), (0, False)])
+def test_a_slight_shift_is_parallax_only_during_a_fast_pan(pan, is_static):
+    thing = Mask.from_box((120, 200), (120, 30, 40, 70))
+    flow, speeds = np.zeros((120, 200, 2), np.float32), np.zeros((120, 200), np.float32)
+    flow[thing.to_array(), 0] = -0.7
+    camera = np.broadcast_to(np.float32([pan, 0]), flow.shape)
+    motion = IndependentMotion(flow, camera, speeds, abs(flow[..., 0]), noise=0.25)
+    assert stands_out(motion, thing)
+    assert is_parallax(motion, thing) == is_static
 
 
 def test_the_multicut_finds_planted_clusters_despite_wrong_edges():
