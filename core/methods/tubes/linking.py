@@ -25,6 +25,7 @@ _CLASS_FLIP = 0.5
 """The category factor where the detector seems to have changed its mind about one object."""
 _FLIP_MATCH = 0.3
 """The flow must match this share of the box for that."""
+_VEHICLES = "bicycle", "car", "motorcycle", "airplane", "bus", "train", "truck", "boat"
 SAME_BOX = 0.85
 """Detections that overlap this much are one object under two classes."""
 _GRID = (np.indices((8, 8)).reshape(2, -1).T + 0.5) / 8
@@ -148,10 +149,18 @@ def longest_paths(pairs: Array, weights: Array, count: int) -> Iterator[Array]:
         edges = edges[~used[pairs[edges]].any(axis=1)]
 
 
+def _family(category: str) -> str:
+    return "vehicle" if category in _VEHICLES else _kind(category)
+
+
 def majority_class(detections: Iterable[Detection]) -> str:
-    """The class that most of the detections have. The highest score settles a tie."""
-    votes = Counter(each.category for each in sorted(detections, key=lambda each: -each.score))
-    return max(votes, key=votes.__getitem__, default="")
+    """The commonest class of the commonest family, such as vehicles. The highest score settles a tie.
+
+    A car that is seen from above may be called a car, a bus and a boat in turn, and a phone more often than each.
+    """
+    classes = [each.category for each in sorted(detections, key=lambda each: -each.score)]
+    votes, families = Counter(classes), Counter(map(_family, classes))
+    return max(votes, key=lambda name: (families[_family(name)], votes[name]), default="")
 
 
 def link(detections: Sequence[Detection], compared: Stage, parameters: LinkParameters, fewest: int) -> list[Tube]:

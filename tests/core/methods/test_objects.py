@@ -18,7 +18,7 @@ from tubelab.core.methods.context import Detection, MethodContext
 from tubelab.core.methods.motion.verdicts import MotionJudge
 from tubelab.core.methods.objects.candidates import Candidate
 from tubelab.core.methods.objects.tracks import find_objects
-from tubelab.core.methods.tubes.linking import merge_tubes
+from tubelab.core.methods.tubes.linking import majority_class, merge_tubes
 from tubelab.core.models.sam import Sam, load_sam
 from tubelab.core.video.reader import Reader
 
@@ -104,6 +104,19 @@ def test_merged_tubes_take_the_class_of_most_of_their_detections():
     tubes = [Tube(1, dict.fromkeys(range(3), box), "bus"), Tube(2, dict.fromkeys((3, 4), box), "car")]
     (merged,) = merge_tubes(tubes, {1: 1, 2: 1}, detections)
     assert (merged.id, merged.category, list(merged.boxes)) == (1, "car", [0, 1, 2, 3, 4])
+
+
+@pytest.mark.parametrize(
+    ("classes", "winner"),
+    [
+        ("remote remote remote car car bus boat", "car"),
+        ("remote remote remote car bus", "remote"),
+        ("bench bench bench dog dog horse cat", "dog"),
+        ("", ""),
+    ],
+)
+def test_classes_of_one_family_vote_together(classes, winner):
+    assert majority_class(Detection(0, Box(0, 0, 9, 9), name, 0.9) for name in classes.split()) == winner
 
 
 def test_many_tubes_cost_few_times_one_and_a_repeated_one_is_not_tracked(film, monkeypatch):
