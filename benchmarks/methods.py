@@ -8,6 +8,7 @@ from itertools import product
 from pkgutil import resolve_name
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from scipy import stats
 
@@ -19,16 +20,17 @@ from tubelab.core.labels.boxes import Box
 from tubelab.core.labels.regions import MOTION
 from tubelab.core.labels.tubes import Tube
 from tubelab.core.methods.context import MethodContext
-from tubelab.core.methods.registry import METHODS
+from tubelab.core.methods.registry import FACTORS, METHODS
 from tubelab.core.models.sam import load_sam
 from tubelab.core.video.excerpt import excerpt
 from tubelab.core.video.reader import Reader
 
 from .assist import TRAINING_CLIPS, track
-from .common import TUBELAB, cost_of, long_video, peer, show
+from .common import TUBELAB, cost_of, long_video, show
 from .splits import part_of
 
-VALIDATION_FRAMES, EXCERPT_FRAMES = 40, 17
+VALIDATION_FRAMES, EXCERPT_FRAMES, LAST_FRAMES = slice(40), slice(17), slice(-17, None)
+SEGTRACK = "SegTrackv2", "SegTrack_v1_jpeg"
 
 
 class Clip(NamedTuple):
@@ -39,15 +41,15 @@ class Clip(NamedTuple):
     """Label arrays by the video's frame."""
 
 
-def clips(bench, datasets, first=None, without=()):
-    """Whole, or their `first` frames."""
+def clips(bench, datasets, chosen=None, without=()):
+    """Whole, or the slice `chosen` of their frames."""
     for dataset in datasets:
         for clip in (each for each in read_dataset(bench.need(dataset)).clips.values() if each.name not in without):
             with closing(tubelab.open_video(clip.pictures)) as video:
-                truth, frames = clip.as_truth()["truth"], list(video.frames)[:first]
+                truth, frames = clip.as_truth()["truth"], list(video.frames)[chosen or slice(None)]
                 pairs = pair_with_pictures(video.frames, truth.frames, clip.name)
                 labels = {f: truth.labels(own).to_array(np.int32) for own, f in pairs.items() if f in frames}
-                source = excerpt(video, range(frames[0], frames[-1] + 1)) if first else video
+                source = excerpt(video, range(frames[0], frames[-1] + 1)) if chosen else video
                 yield Clip(part_of(dataset, clip.name), clip.name, MethodContext(source), labels)
 
 
@@ -55,8 +57,8 @@ def validation_clips(bench):
     return clips(bench, ["DAVIS"], VALIDATION_FRAMES, TRAINING_CLIPS)
 
 
-def held_out_excerpts(bench):
-    return (clip for clip in clips(bench, ["DAVIS_train_mp4"], EXCERPT_FRAMES) if clip.part == "held out")
+def held_out_excerpts(bench, chosen=EXCERPT_FRAMES):
+    return (clip for clip in clips(bench, ["DAVIS_train_mp4"], chosen) if clip.part == "held out")
 
 
 def run(name, context, **changes):
@@ -120,6 +122,10 @@ def objects_excerpts(bench):
     davis("moving-objects", held_out_excerpts(bench))
 
 
+def objects_last_frames(bench):
+    davis("moving-objects", held_out_excerpts(bench, LAST_FRAMES))
+
+
 def one_object(bench):
     """What `objects_davis` is held against: propagating the first true mask on the held-out clips."""
     _loaded, seconds = load_sam(), []
@@ -131,7 +137,7 @@ def one_object(bench):
 
 
 def tubes(bench):
-    davis("tubes", validation_clips(bench))
+    davis("tubes", held_out_excerpts(bench))
 
 
 def tubes_fbms(bench):
@@ -142,12 +148,30 @@ def tubes_sam2(bench):
     davis("tubes-sam2", held_out_excerpts(bench))
 
 
-def stock_stages(bench):
-    dog = bench.sequences("DAVIS")["dog"]
-    stock, began = peer("tube_stages", dog.video.path, dog.first_mask), time.perf_counter()
-    run("tubes", MethodContext(dog.video), detect_every=4)
-    seconds = (time.perf_counter() - began) / len(dog.video.frames)
-    show("tubes, per frame of dog", seconds, "s", peer=sum(stock.values()), target="10 times")
+def _segtrack(bench, name, **changes):
+    ious = {
+        clip.name: 100 * tubelab.iou(*both_labels(run(name, clip.context, **changes), clip))[0].iou
+        for clip in clips(bench, SEGTRACK)
+    }
+    show(
+        f"{name} {changes or ''}: SegTrack IoU",
+        np.mean([*ious.values()]),
+        target="51" * (name == "tubes" and not changes),
+    )
+    print("  ", *(f"{clip} {each:.1f}" for clip, each in ious.items()), flush=True)
+
+
+def segtrack(bench):
+    """Drayer and Brox's Table 3. Each clip has one true object, which is scored against the region that suits it."""
+    for name in ("tubes", "tubes-sam2", "moving-objects"):
+        _segtrack(bench, name)
+
+
+def segtrack_ablation(bench):
+    for variant in ("tube-cut", "motion", "appearance"):
+        _segtrack(bench, "tubes", variant=variant)
+    for factor in FACTORS:
+        _segtrack(bench, "tubes", **{f"use_{factor}": False})
 
 
 def ablation(bench):
@@ -197,6 +221,39 @@ def many_tubes(bench):
     show("  forty over one", seconds["forty"] / seconds["one"], "times", target="at most 6")
 
 
+def _panning(picture, folder, frames=40):
+    """Synthetic: a camera that pans and zooms over a still picture, in which nothing moves by itself."""
+    folder.mkdir()
+    for frame in range(frames):
+        zoom = 0.55 + 0.002 * frame
+        view = cv2.resize(picture, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+        cv2.imwrite(str(folder / f"{frame:05d}.jpg"), view[:480, 6 * frame : 6 * frame + 854])
+    return folder
+
+
+def crowded_commands(bench):
+    """Whole commands with nothing from the cache, on streets full of things."""
+    street = bench.need("MOT17/train/MOT17-04-FRCNN/img1")
+    still = _panning(cv2.imread(str(min(street.glob("*.jpg")))), bench.scratch / "still")
+    for video in (bench.need("DAVIS_train_mp4/Videos/scooter-gray.mp4"), street, still):
+        out = bench.scratch / f"tubes-{video.stem}"
+        cost = cost_of(TUBELAB, "segment", video, "--method", "tubes-sam2", "--out", out, "--no-cache")
+        (result,) = (clip.as_result() for clip in read_dataset(out).clips.values())
+        title = f"{video.name}, {len(result.description.regions)} regions"
+        show(f"tubes-sam2 on {title}: CPU per frame", cost.cpu / len(result.frames), "s")
+        show("  memory", cost.megabytes, "MB")
+
+
+def objects_memory(bench):
+    """The first length fills one window of trajectories."""
+    dog = bench.sequences("DAVIS")["dog"].video
+    for frames in (120, 360):
+        video, out = long_video(dog, bench.scratch / f"dog{frames}", frames), bench.scratch / f"objects{frames}"
+        options = "--method", "moving-objects", "--set", "detect_every=40", "--no-cache"
+        cost = cost_of(TUBELAB, "segment", video, "--out", out, *options)
+        show(f"moving-objects, {frames} frames: memory", cost.megabytes, "MB")
+
+
 def segment_and_score(bench, video, truth, method, measure):
     out, scores = bench.scratch / f"{method}-{video.name}", bench.scratch / "scores.json"
     cost = cost_of(
@@ -233,7 +290,8 @@ def memory(bench):
 
 
 SECTIONS = (
-    *(objects_davis, objects_fbms, objects_excerpts, one_object),
-    *(tubes, tubes_fbms, tubes_sam2, stock_stages, ablation, class_flips, many_tubes),
+    *(objects_davis, objects_fbms, objects_excerpts, objects_last_frames, one_object, objects_memory),
+    *(tubes, tubes_fbms, tubes_sam2, segtrack, segtrack_ablation, ablation),
+    *(class_flips, many_tubes, crowded_commands),
     *(per_frame, volumes, memory),
 )

@@ -96,7 +96,7 @@ def memory(bench):
     dog = bench.sequences("DAVIS")["dog"].video
     for frames in (120, 400):
         video = long_video(dog, bench.scratch / str(frames), frames)
-        for method in ("multicut", "motion"):
+        for method in FBMS_TARGETS:
             show(f"{method}, {frames} frames: memory", _cost(bench, method, video).megabytes, "MB")
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import partial
 from statistics import fmean
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from ..arrays import Picture
 from ..labels.annotation import RegionMask
-from ..labels.boxes import Box
+from ..labels.boxes import Box, box_ious
 from ..labels.runs import Mask
 from ..labels.shaping.tidying import tidied
 from ..labels.tubes import Tube
@@ -23,13 +24,20 @@ from .trackers.following import Seed, Track, follow
 from .trackers.protocol import Prediction
 from .trackers.sam.finder import Finder
 from .trackers.sam.layout import Budget, Search, Sketch
+from .trackers.sam.soft_masks import is_one_solid_piece
+from .trackers.sam.tracks import Remembered
 from .trackers.sam_tracker import SamTracker
 
 _UNIT_PRICE, _MOST_UNITS = 0.004, 450
 """A whole track depends on its first mask, so that is seen from closer than the tracker looks."""
 _TRIES = 3
 _CROWD = 8
-"""More tubes than this get one try each at a first mask, and the tracker's fast quality."""
+"""More tubes than this get one try each at a first mask, and the tracker's setting for a crowd."""
+_PATIENCE = 8
+"""In a crowd, a track ends after so many frames without its object, since searching for one is costly."""
+_SAMPLES = 5
+_MOST_KEYS = 300
+"""Each takes some 100 kB until its shot is done."""
 _EXPLAINED = 0.6
 """The mean IoU between a tube's boxes and another tube's masks above which they are one object."""
 _RIVALS = 0.45
@@ -54,8 +62,8 @@ def encode_around(sam: Sam, picture: Picture, boxes: Sequence[Box]) -> list[Feat
 
 
 def answered_mask(answer: Answer, features: Features) -> Mask:
-    mask = features.window.mask(features.at_picture_size(answer.logits) > 0)
-    return tidied(mask, Mask.empty(mask.shape)) if mask else mask
+    mask = features.window.mask(inside := features.at_picture_size(answer.logits) > 0)
+    return tidied(mask, Mask.empty(mask.shape)) if mask and not is_one_solid_piece(inside) else mask
 
 
 def segment_box(sam: Sam, features: Features, box: Box) -> Prediction:
@@ -82,8 +90,12 @@ def _frames_to_try(seen: Mapping[int, Sequence[int]]) -> dict[int, list[int]]:
 
 def _seeds(
     sam: Sam, reader: Reader, shot: Sequence[int], tubes: Sequence[Tube], reach: int, progress: Progress
-) -> dict[int, Seed]:
-    """The best of a few masks for each tube that has a detection in the shot. Larger masks are preferred."""
+) -> tuple[dict[int, Seed], dict[int, Remembered]]:
+    """The best of a few masks for each tube that has a detection in the shot. Larger masks are preferred.
+
+    In a crowd, the network also learns the masks here, so that it need not encode their frames again.
+    """
+    finder, keys = Finder(sam, Sketch(reader.source.shape)), dict[int, Remembered]()
     by_id, seeds, merits = {tube.id: tube for tube in tubes}, {}, Counter[int]()
     tries = _frames_to_try({tube.id: sorted(tube.key_boxes.keys() & set(shot)) for tube in tubes})
     for done, (frame, ids) in enumerate(tries.items()):
@@ -94,13 +106,16 @@ def _seeds(
             if (merit := found.confidence * found.mask.area**0.15) > merits[n]:
                 frames = range(min(by_id[n].boxes) - reach, max(by_id[n].boxes) + reach + 1)
                 seeds[n], merits[n] = Seed(frame, found, frames), merit
-    return seeds
+                if len(tubes) > _CROWD and len(keys) < _MOST_KEYS:
+                    keys[n] = finder.key(features, found.mask)
+    return seeds, keys
 
 
 def _may_be_one(tube: Tube, other: Tube, reach: int) -> bool:
     """Whether their boxes coincide, or one starts about where and when the other ends."""
     if shared := sorted(tube.boxes.keys() & other.boxes.keys()):
-        return fmean(tube.boxes[frame].iou(other.boxes[frame]) for frame in shared[:: len(shared) // 5 + 1]) > _RIVALS
+        boxes = (np.array([each.boxes[frame] for frame in shared[:: len(shared) // 5 + 1]]) for each in (tube, other))
+        return bool(box_ious(*boxes).diagonal().mean() > _RIVALS)
     earlier, later = sorted((tube.boxes, other.boxes), key=min)
     return min(later) - max(earlier) <= reach and earlier[max(earlier)].overlaps(later[min(later)])
 
@@ -110,6 +125,20 @@ def _explaining(tube: Tube, tracks: Mapping[int, Track]) -> int | None:
     frames = sorted(tube.boxes)[:: len(tube.boxes) // 20 + 1]
     fits = {n: fmean(fit(tube.boxes[frame], track.mask(frame)) for frame in frames) for n, track in tracks.items()}
     return max((n for n in fits if fits[n] > _EXPLAINED), key=fits.__getitem__, default=None)
+
+
+def _is_gone(tubes: Mapping[int, Tube], region: int, track: Track, followed: Sequence[int]) -> bool:
+    """Whether neither the tracker nor the tube has shown it lately."""
+    latest = followed[-_PATIENCE:]
+    return len(latest) == _PATIENCE and not any(track.entries[f].packed or f in tubes[region].boxes for f in latest)
+
+
+def _is_repeat(track: Track, stronger: Track, seeds: tuple[Seed, Seed]) -> bool:
+    """Two tubes of one object may never meet, if an occlusion parts them. But each one's track goes on to the other."""
+    first, last = sorted(seed.frame for seed in seeds)
+    between = range(first + 1, last, (last - first) // _SAMPLES + 1)
+    shared = [frame for frame in between if frame in track.entries and frame in stronger.entries]
+    return 2 * sum(track.repeats(stronger, [frame]) for frame in shared) > len(between)
 
 
 class TrackedTubes(NamedTuple):
@@ -125,21 +154,26 @@ def track_tubes(
 
     Two tracks of one object would divide its pixels, so a tube that may repeat a stronger one waits for a later round.
     """
-    seeds = _seeds(sam, reader, shot, tubes, reach, progress)
+    seeds, keys = _seeds(sam, reader, shot, tubes, reach, progress)
     waiting, found = [tube for tube in tubes if tube.id in seeds], TrackedTubes({}, {})
+    is_crowd, is_gone = len(seeds) > _CROWD, partial(_is_gone, {tube.id: tube for tube in tubes})
     while waiting:
         together: list[Tube] = []
         for tube in waiting:
             if not any(_may_be_one(tube, stronger, reach) for stronger in together):
                 together.append(tube)
         chosen = {tube.id: seeds[tube.id] for tube in together}
-        tracker = SamTracker(sam, "default" if len(seeds) <= _CROWD else "fast")
-        tracks = follow(tracker, reader, shot, chosen, progress=progress)
-        found.tracks.update(tracks)
-        found.owners.update({n: n for n in tracks})
+        tracker = SamTracker(sam, "crowd" if is_crowd else "default", keys)
+        tracks = follow(tracker, reader, shot, chosen, is_gone if is_crowd else lambda *_: False, progress)
+        for n, track in tracks.items():
+            repeated = (m for m, other in found.tracks.items() if _is_repeat(track, other, (seeds[n], seeds[m])))
+            if (owner := found.owners.setdefault(n, next(repeated, n))) == n:
+                found.tracks[n] = track
+            else:
+                found.tracks[owner].absorb(track)
         for tube in waiting:
-            if tube.id not in tracks and (owner := _explaining(tube, tracks)) is not None:
-                found.owners[tube.id] = owner
+            if tube.id not in tracks and (explaining := _explaining(tube, tracks)) is not None:
+                found.owners[tube.id] = found.owners[explaining]
         waiting = [tube for tube in waiting if tube.id not in found.owners]
     return found
 

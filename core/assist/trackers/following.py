@@ -1,7 +1,7 @@
 """Tracking objects both ways from one mask each, for methods that find those masks by themselves."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import NamedTuple
@@ -11,8 +11,9 @@ from ...labels.annotation import RegionMask
 from ...labels.runs import Mask
 from ...runtime.progress import Progress, no_progress
 from ...video.reader import Reader
-from .protocol import LooksAhead, Prediction, Tracker, Upcoming
+from .protocol import LooksAhead, Prediction, Tracker, Upcoming, mask_iou
 
+_SAME = 0.5
 _PICTURES_KEPT = 8
 """More than a tracker looks ahead."""
 
@@ -42,6 +43,14 @@ class Track:
     def visible(self) -> list[int]:
         """The frames on which it has pixels, in order."""
         return sorted(frame for frame, entry in self.entries.items() if entry.packed)
+
+    def repeats(self, other: "Track", frames: Iterable[int]) -> bool:
+        """Whether both show the same object on all these frames."""
+        return all((mask := self.mask(frame)) and mask_iou(mask, other.mask(frame)) > _SAME for frame in frames)
+
+    def absorb(self, other: "Track") -> None:
+        for frame in other.visible():
+            self.put(frame, Prediction(self.mask(frame) | other.mask(frame), other.entries[frame].confidence or 0))
 
 
 IsOver = Callable[[int, Track, Sequence[int]], bool]

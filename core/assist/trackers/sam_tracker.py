@@ -1,10 +1,11 @@
 """Following regions with SAM 2.1, which looks only near them, so that little input keeps the detail of much."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import pairwise, takewhile
 from statistics import fmean
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ...arrays import Array, Picture
 from ...labels.runs import Mask
@@ -12,10 +13,10 @@ from ...models.sam import Sam
 from ...video.flow import FlowEstimator
 from .protocol import OppositePrediction, Prediction, Quality, Upcoming
 from .sam.finder import Finder, Sighting, Sought
-from .sam.in_between import Side, blend
+from .sam.in_between import Side, blend, if_unchanged
 from .sam.layout import Budget, Search, Sketch
 from .sam.soft_masks import SoftMask, resolve_overlaps, settle_disputes, unless_mistaken
-from .sam.tracks import Appearance, Whereabouts
+from .sam.tracks import Appearance, Remembered, Whereabouts
 
 
 class Effort(NamedTuple):
@@ -26,12 +27,20 @@ class Effort(NamedTuple):
     """From one frame that is tracked to the next: usually, and while the frames between are easy to fill in."""
     agreement: float
     """The least IoU between the masks from both sides at which a frame between is not shown to the network."""
+    first_step: int = 2
+    """At most, before anything is known of the motion."""
+    longest_rest: int = 0
+    """For up to so many frames, the network need not see an object whose looks have not changed."""
+    most_pixels: float = math.inf
+    """The flow that fills in frames sees the picture at no higher resolution, so small objects cost less."""
 
 
-EFFORTS: dict[Quality, Effort] = {
+Setting = Quality | Literal["crowd"]
+EFFORTS: dict[Setting, Effort] = {
     "fast": Effort(Budget(0.016, 150), (4, 4), 0.7),
     "default": Effort(Budget(0.0085, 260), (2, 4), 0.88),
     "best": Effort(Budget(0.003, 450), (1, 1), 1),
+    "crowd": Effort(Budget(0.016, 150), (4, 4), 0.7, first_step=4, longest_rest=16, most_pixels=854 * 480),
 }
 _EASY_NEAR, _EASY_FAR = 0.93, 0.9
 """The agreement in the middle of a short jump at which the next is long, and in that of a long one to stay so."""
@@ -43,6 +52,8 @@ _CROWDING = 0.4
 """A unit's price grows with this power of the number of objects."""
 _BETWEEN_PRICE = 2.5
 """By this factor units are dearer on a frame between, where the network only has to settle a disagreement."""
+_GIVEN = 0.9
+"""The quality of a given mask, and the confidence in it once it is carried to another frame."""
 _SPECK = 1e-5
 """The largest share of the picture that counts as a pinhole or a speck."""
 
@@ -50,6 +61,15 @@ _SPECK = 1e-5
 class _Track(NamedTuple):
     appearance: Appearance
     place: Whereabouts
+
+
+class _Sighted(NamedTuple):
+    """An object where the network last saw it."""
+
+    side: Side
+    age: int
+    quality: float
+    confidence: float
 
 
 class _Frame(NamedTuple):
@@ -72,8 +92,9 @@ class SamTracker:
     If it may look ahead, it jumps a few frames and fills in those between, and answers from these until it runs out.
     """
 
-    def __init__(self, sam: Sam, quality: Quality = "default") -> None:
-        self._sam, self._effort = sam, EFFORTS[quality]
+    def __init__(self, sam: Sam, quality: Setting = "default", keys: Mapping[int, Remembered] | None = None) -> None:
+        """`keys` is what `Finder.learn` gives, for regions whose one given mask the network has seen already."""
+        self._sam, self._effort, self._keys = sam, EFFORTS[quality], keys or {}
         self._sketch: Sketch
         self._finder: Finder
         self._last: _Frame
@@ -81,9 +102,10 @@ class SamTracker:
 
     def reset(self) -> None:
         self._tracks: dict[int, _Track] = {}
+        self._sighted: dict[int, _Sighted] = {}
         self._ready = deque[_Frame]()
         self._upcoming: Callable[[int], Upcoming | None] = lambda _: None
-        self._step = min(self._effort.steps[0], 2)
+        self._step = min(self._effort.steps[0], self._effort.first_step)
 
     def look_ahead(self, upcoming: Callable[[int], Upcoming | None]) -> None:
         self._upcoming = upcoming
@@ -114,10 +136,13 @@ class SamTracker:
 
     def _learn(self, picture: Picture, given: Mapping[int, Mask], objects: int) -> None:
         shown = {region: mask for region, mask in given.items() if mask}
-        for region, key in self._finder.learn(picture, shown, self._budget(objects)).items():
+        unseen = {region: mask for region, mask in shown.items() if region not in self._keys}
+        keys = self._finder.learn(picture, unseen, self._budget(objects))
+        for region, key in (keys | {n: self._keys[n] for n in shown if n not in unseen}).items():
             appearance, place = self._tracks.get(region, (None, None))
             points = self._sketch.points(shown[region])
             self._tracks[region] = _Track(Appearance(key, appearance), Whereabouts(self._sketch, points, place))
+            self._note(region, Side(picture, SoftMask.of(shown[region]), shown[region]), _GIVEN, _GIVEN)
         for region in (given.keys() - shown) & self._tracks.keys():
             self._tracks[region].place.lose()
 
@@ -130,6 +155,8 @@ class SamTracker:
             for appearance, place in tracks.values():
                 appearance.age += 1
                 place.carry(flow)
+        picture, others = frames[-1]
+        resting = self._resting(picture, tracks)
         sought = {
             region: Sought(
                 appearance,
@@ -139,27 +166,56 @@ class SamTracker:
                 place.length,
             )
             for region, (appearance, place) in tracks.items()
+            if region not in resting
         }
-        found = self._finder.find(frames[-1].picture, sought, self._budget(len(follow)))
-        soft = self._settled(
-            {n: each.soft for n, each in found.items()}, {n: each.expected for n, each in sought.items()}
-        )
+        found = self._finder.find(picture, sought, self._budget(len(follow)))
+        expected = {region: track.place.expected for region, track in tracks.items()}
+        soft = self._settled({region: each.soft for region, each in found.items()} | resting, expected)
         found = {region: sighting._replace(soft=soft[region]) for region, sighting in found.items()}
-        masks = self._masks(soft, frames[-1].others, given)
+        masks = self._masks(soft, others, given)
         for region, sighting in found.items():
             self._update(tracks[region], sighting, masks[region])
-        confidences = {region: found[region].confidence(mask) for region, mask in masks.items()}
+        confidences = {region: each.confidence(masks[region]) for region, each in found.items()}
+        confidences |= {n: self._rest(n, soft[n], masks[n]) for n in resting}
         # The gaps stay out of the memory, where a wrong one would grow.
-        soft = {region: sighting.with_gaps(frames[-1].picture) for region, sighting in found.items()}
-        masks = self._masks(soft, frames[-1].others, given)
+        soft |= {region: sighting.with_gaps(picture) for region, sighting in found.items()}
+        masks = self._masks(soft, others, given)
+        self._sighted = {region: self._sighted[region] for region in resting if masks[region]}
+        for region, sighting in found.items():
+            side = Side(picture, soft[region], masks[region])
+            self._note(region, side, sighting.answer.quality, confidences[region])
         predictions = {region: Prediction(mask, confidences[region]) for region, mask in masks.items()}
-        end = _Frame(frames[-1].picture, soft, predictions)
+        end = _Frame(picture, soft, predictions)
         self._ready.extend([*self._fill(self._last, frames[:-1], end), end])
         if len(frames) > 1:
             is_easy = self._ready[(len(frames) - 1) // 2].agreement >= (
                 _EASY_NEAR if len(frames) < self._effort.steps[1] else _EASY_FAR
             )
             self._step = self._effort.steps[is_easy]
+
+    def _note(self, region: int, side: Side, quality: float, confidence: float) -> None:
+        if side.mask and self._effort.longest_rest:
+            self._sighted[region] = _Sighted(side, self._tracks[region].appearance.age, quality, confidence)
+
+    def _rest(self, region: int, soft: SoftMask, mask: Mask) -> float:
+        """Updates the place of a region that the network has not seen, and gives the confidence in its mask."""
+        place, seen = self._tracks[region].place, self._sighted[region]
+        if mask:
+            place.update(self._sketch.points(mask), seen.quality)
+        else:
+            place.lose()
+        return seen.confidence * soft.kept_share(mask)
+
+    def _resting(self, picture: Picture, tracks: Mapping[int, _Track]) -> dict[int, SoftMask]:
+        """The masks of the regions that look as they did when the network last saw them."""
+        carried = {
+            region: if_unchanged(
+                picture, seen.side, place.expected.mean(0) * self._sketch.cell, self._effort.most_pixels
+            )
+            for region, (appearance, place) in tracks.items()
+            if (seen := self._sighted.get(region)) and appearance.age - seen.age <= self._effort.longest_rest
+        }
+        return {region: soft for region, soft in carried.items() if soft}
 
     def _settled(self, soft: Mapping[int, SoftMask], expected: Mapping[int, Array]) -> dict[int, SoftMask]:
         positions = {region: self._sketch.positions(points) for region, points in expected.items()}
@@ -195,7 +251,10 @@ class SamTracker:
         """Blends each region from both sides, and asks the network too where they disagree."""
         shape = self._sketch.picture_shape
         sides = {n: [side for side in (before.side(n), after.side(n)) if side] for n in after.predictions}
-        blends = {n: blend(frame.picture, two[0], two[1], share) for n, two in sides.items() if len(two) == 2}
+        most_pixels = self._effort.most_pixels
+        blends = {
+            n: blend(frame.picture, two[0], two[1], share, most_pixels) for n, two in sides.items() if len(two) == 2
+        }
         sought = {
             n: self._sought(n, each.either)
             for n, each in blends.items()

@@ -59,14 +59,15 @@ class Crop(NamedTuple):
 
     def pixels(self, mask: Mask) -> Array:
         """As bytes that are 0 or 1."""
-        height, width = self.size[0], self.shape[1]
-        edges = (mask.edges - self.top * width).clip(0, height * width)
+        (height, width), (rows, columns) = self.size, np.divmod(mask.edges, self.shape[1])
+        edges = ((rows - self.top) * width + (columns - self.left).clip(0, width)).clip(0, height * width)
         lengths = np.diff(edges, prepend=0, append=height * width)
-        rows = np.repeat((np.arange(len(lengths)) & 1).astype(np.uint8), lengths).reshape(height, width)
-        return np.ascontiguousarray(rows[:, self.left : self.right])
+        return np.repeat((np.arange(len(lengths)) & 1).astype(np.uint8), lengths).reshape(height, width)
 
     def mask(self, pixels: Array) -> Mask:
         """The whole picture's mask that has these pixels, and none outside the rectangle."""
-        rows = np.zeros((self.size[0], self.shape[1]), np.bool_)
-        rows[:, self.left : self.right] = pixels
-        return Mask(self.shape, Mask.from_array(rows).edges + np.int32(self.top * self.shape[1]))
+        height, width = self.size
+        spaced = np.zeros((height, width + (width < self.shape[1])), np.bool_)  # the extra column ends each row's runs
+        spaced[:, :width] = pixels
+        rows, columns = np.divmod(Mask.from_array(spaced).edges, spaced.shape[1])
+        return Mask(self.shape, ((rows + self.top) * self.shape[1] + columns + self.left).astype(np.int32))

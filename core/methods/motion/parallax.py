@@ -38,7 +38,7 @@ def _ring(motion: IndependentMotion, mask: Mask) -> tuple[Array, Array]:
 def stands_out(motion: IndependentMotion, mask: Mask) -> bool:
     """Whether its flow differs from both the camera's and that around it. Masks here have the flow's size."""
     inside, ring = motion.flow[mask.to_array()], _ring(motion, mask)[0]
-    others = [0, np.median(ring, axis=0)] if len(ring) else [0]
+    others = [np.zeros(2), *([np.median(ring, axis=0)] if len(ring) else [])]
     return all(_distance(inside, each) > _APART * motion.noise for each in others)
 
 

@@ -83,10 +83,6 @@ def _seeds(candidates: Sequence[Candidate], known: Sequence[Mask], motion: Frame
     return seeds
 
 
-def _repeats(track: Track, other: Track, frames: Sequence[int]) -> bool:
-    return all((mask := track.mask(frame)) and mask_iou(mask, other.mask(frame)) > _SAME for frame in frames)
-
-
 def _shared_masks(track: Track, other: Track) -> list[tuple[int, Mask, Mask]]:
     """On a sample of the frames that show both."""
     shared = sorted(set(track.visible()) & set(other.visible()))
@@ -100,11 +96,6 @@ def _is_same(track: Track, other: Track, motion_at: Callable[[int], FrameMotion]
     if fmean((a & b).area / min(a.area, b.area) for _, a, b in shared) > _EXPLAINED:
         return True
     return fmean(_is_part(a, b, motion_at(frame), _CARRIED_IN_BOX) for frame, a, b in shared) > _CARRIED_SHARE
-
-
-def _absorb(track: Track, other: Track) -> None:
-    for frame in other.visible():
-        track.put(frame, Prediction(track.mask(frame) | other.mask(frame), other.entries[frame].confidence or 0))
 
 
 def _support(track: Track, candidates: Mapping[int, Sequence[Candidate]]) -> tuple[list[Candidate], float]:
@@ -131,7 +122,7 @@ def _is_over(
         del track.entries[followed[-1]]
         return True
     is_lost = len(followed) >= _PATIENCE and not any(track.entries[frame].packed for frame in followed[-_PATIENCE:])
-    return is_lost or (len(latest) == _REPEATING and any(_repeats(track, other, latest) for other in earlier))
+    return is_lost or (len(latest) == _REPEATING and any(track.repeats(other, latest) for other in earlier))
 
 
 def _gain(seeds: Sequence[Prediction]) -> float:
@@ -169,7 +160,7 @@ def find_objects(
             if not _is_verified(track, candidates):
                 rejected.append(track)
             elif same := next((other for other in tracks if _is_same(track, other, motion_at)), None):
-                _absorb(same, track)
+                same.absorb(track)
             else:
                 tracks.append(track)
         for frame in seeds.keys() & {frame for track in new for frame in track.entries}:

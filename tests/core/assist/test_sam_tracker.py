@@ -6,7 +6,7 @@ from skimage import data
 from tubelab.core.assist.trackers.protocol import Upcoming, mask_iou
 from tubelab.core.assist.trackers.sam.finder import Finder, Sought
 from tubelab.core.assist.trackers.sam.gaps import open_gaps
-from tubelab.core.assist.trackers.sam.in_between import Side, blend
+from tubelab.core.assist.trackers.sam.in_between import Side, blend, if_unchanged
 from tubelab.core.assist.trackers.sam.layout import Budget, Search, Sketch, all_units, plan_looks
 from tubelab.core.assist.trackers.sam.soft_masks import SoftMask, settle_disputes
 from tubelab.core.assist.trackers.sam.tracks import Appearance, Remembered, Whereabouts
@@ -55,6 +55,26 @@ def test_the_network_skips_frames_of_steady_motion(sam, monkeypatch):
     monkeypatch.setattr(sam, "encode_units", lambda *arguments: passes.append(1) or encode(*arguments))
     assert min(follow(SamTracker(sam), [(20 + t, 60, 70, 70) for t in range(11)])) > 0.9
     assert len(passes) <= 5
+
+
+def test_in_a_crowd_the_network_sees_an_object_again_only_when_its_looks_change(sam, monkeypatch):
+    passes, encode = [], sam.encode_units
+    monkeypatch.setattr(sam, "encode_units", lambda *arguments: passes.append(1) or encode(*arguments))
+    parked = [(60, 60, 70, 70)] * 13
+    assert min(follow(SamTracker(sam, "crowd"), parked)) > 0.97
+    assert len(passes) == 1
+    assert follow(SamTracker(sam, "crowd"), [*parked[:5], *[(60, 60, 70, 35)] * 4])[-1] > 0.9
+    assert len(passes) > 2
+
+
+def test_a_mask_is_carried_with_the_camera_unless_something_covers_its_object():
+    picture, mask = scene((60, 60, 70, 70))
+    seen, panned = Side(picture, SoftMask.of(mask), mask), np.roll(picture, 12, axis=1)
+    carried = if_unchanged(panned, seen, np.array([105, 95]), np.inf)
+    assert mask_iou(carried.mask(), Mask.from_box(SHAPE, (72, 60, 70, 70))) > 0.97
+    panned[60:130, 72:92] = 255
+    assert if_unchanged(panned, seen, np.array([105, 95]), np.inf) is None
+    assert if_unchanged(panned, seen, np.array([400, 95]), np.inf) is None
 
 
 def test_an_object_that_leaves_and_returns_elsewhere_is_found(sam):
@@ -145,6 +165,15 @@ def test_pinholes_and_specks_go_but_larger_parts_stay():
     tidy = logits > 0
     logits[5, 5], logits[15, 3] = -1, 1
     assert np.array_equal(SoftMask(Crop.whole((20, 20)), logits).tidied(2).logits > 0, tidy)
+
+
+@pytest.mark.parametrize("edges", [(0, 0, 9, 6), (0, 1, 9, 4), (0, 0, 4, 6), (5, 2, 9, 6), (2, 1, 3, 2), (3, 2, 3, 5)])
+@pytest.mark.parametrize("filled", [0, 0.6, 1])
+def test_a_crop_reads_and_places_the_pixels_of_its_rectangle(edges, filled):
+    crop, dense = Crop((6, 9), *edges), np.random.default_rng(0).random((6, 9)) < filled
+    assert np.array_equal(crop.pixels(Mask.from_array(dense)), crop.of(dense))
+    box = Mask.from_box((6, 9), (*crop.corner, *crop.size[::-1]))
+    assert crop.mask(crop.of(dense)) == Mask.from_array(dense) & box
 
 
 def test_each_unit_is_in_one_attention_window_whose_padding_makes_it_whole():

@@ -135,6 +135,15 @@ def test_many_tubes_cost_few_times_one_and_a_repeated_one_is_not_tracked(film, m
     assert worst_iou(found, truth) > 0.8
 
 
+def test_two_tubes_of_one_object_with_a_long_gap_become_one_track(film):
+    pictures, truth = scene([lambda t: (10 + 6 * t, 20)], 12)
+    ends = ((1, (0, 1)), (2, (10, 11)))
+    tubes = [Tube(n, {t: Box(10 + 6 * t, 20, SIDE, SIDE) for t in frames}) for n, frames in ends]
+    tracks, owners = track_tubes(load_sam(), Reader(tubelab.open_video(film(pictures))), range(12), tubes, 20)
+    assert owners == {1: 1, 2: 1}
+    assert worst_iou(np.stack([tracks[1].mask(t).to_array() for t in range(12)]).astype(int), truth) > 0.85
+
+
 SHAPE, SHOT, KEYS = (60, 200), range(60), range(5, 60, 10)
 
 

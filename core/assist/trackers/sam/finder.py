@@ -168,13 +168,13 @@ class Finder:
         """The masks must not be empty."""
         points = {region: self._sketch.points(mask) for region, mask in masks.items()}
         searches = {n: Search(self._sketch.distances(each), self._sketch.detail(each)) for n, each in points.items()}
-        keys = {}
-        for region, uncentred, _ in self.encode(picture, searches, budget):
-            features = self._centred(uncentred, points[region])
-            given = features.at_input_size(features.window.pixels(masks[region]))
-            pointer = self._sam.pointer_of(features, given)
-            keys[region] = Remembered(self._memorise(features, given), pointer, masks[region].area)
-        return keys
+        return {n: self.key(features, masks[n]) for n, features, _ in self.encode(picture, searches, budget)}
+
+    def key(self, uncentred: Features, mask: Mask) -> Remembered:
+        """What the network remembers of a mask that it is given."""
+        features = self._centred(uncentred, self._sketch.points(mask))
+        given = features.at_input_size(features.window.pixels(mask))
+        return Remembered(self._memorise(features, given), self._sam.pointer_of(features, given), mask.area)
 
     def _memorise(self, features: Features, mask: Array) -> Memory:
         """Drops most of the tokens far from the object, since attention takes time for each token."""

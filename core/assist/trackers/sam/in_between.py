@@ -1,4 +1,4 @@
-"""An object's mask on a frame that the network skipped, from its masks on an earlier and a later frame."""
+"""An object's mask on a frame that the network skipped, from its masks on other frames."""
 
 import math
 from collections.abc import Sequence
@@ -14,11 +14,13 @@ from ....video.flow import pixel_grid, resize, shrunk_shape, values_at
 from .soft_masks import SoftMask, cut_out
 
 _FLOW_PIXELS, _BLEND_PIXELS = 150 * 150, 450 * 450
-_SMALLEST_SIDE = 32
+_SMALLEST_SIDE, _CLOSEST = 32, 1.5
 _SURE = 3
 """Logits are clipped to this, so that one side's certainty does not drown the other's outline."""
 _NOISE = 6
 """In grey levels, the difference along the flow that says nothing against it."""
+_CHANGED, _CHANGED_SHARE = _NOISE + 10, 0.05
+"""An object looks different if the flow fits worse than this on more than this share of its pixels."""
 
 
 class Side(NamedTuple):
@@ -67,21 +69,44 @@ def _warped(side: Side, window: Crop, shift: Sequence[int], target: Array, shape
     return values_at(logits, targets, smooth=True), cv2.blur(misfit.astype(np.float32), (5, 5)) + _NOISE
 
 
-def blend(picture: Picture, before: Side, after: Side, share: float) -> Blend:
+def _view(picture: Picture, boxes: Array, most_pixels: float) -> tuple[Crop, Array, Shape]:
+    """A window with room around the boxes, its grey picture for the flow, and the resolution of its logits."""
+    whole, low, high = (picture.shape[0], picture.shape[1]), boxes[:, :2].min(0), boxes[:, 2:].max(0)
+    margin = 12 + round(0.1 * max(high - low))
+    window = Crop.clipped(whole, *(low - margin), *(high + margin))
+    zoom = min(math.sqrt(_FLOW_PIXELS / window.area), _CLOSEST, math.sqrt(most_pixels / (whole[0] * whole[1])))
+    height, width = (max(_SMALLEST_SIDE, round(zoom * length)) for length in window.size)
+    return window, _grey(picture, window, (height, width)), shrunk_shape(window.size, _BLEND_PIXELS)
+
+
+def if_unchanged(picture: Picture, seen: Side, centre: Array, most_pixels: float) -> SoftMask | None:
+    """The mask, carried to a picture in which it is expected about `centre`; or None if the object looks different.
+
+    Its outline and what lies just beside it must look the same too, or something may have covered or uncovered it.
+    """
+    shift = np.round(_centre(seen.mask) - centre).astype(int)
+    box = np.array(Crop.around(seen.mask)[1:]) - np.tile(shift, 2)
+    if not Crop.clipped(seen.mask.shape, *box).area:
+        return None
+    window, target, shape = _view(picture, box[None], most_pixels)
+    logits, misfit = _warped(seen, window, shift.tolist(), target, shape)
+    covered = cv2.dilate((resize(logits, (target.shape[0], target.shape[1])) > 0).view(np.uint8), np.ones((3, 3))) > 0
+    if not covered.any() or (misfit[covered] > _CHANGED).mean() > _CHANGED_SHARE:
+        return None
+    return SoftMask(window, resize(logits, window.size))
+
+
+def blend(picture: Picture, before: Side, after: Side, share: float, most_pixels: float = math.inf) -> Blend:
     """`share` goes from 0 at `before` to 1 at `after`. Each pixel takes most from the side that looks most like it.
 
     The flow is estimated close up and after taking out the object's own shift, so it also holds for small, fast ones.
+    It zooms in no further than would give the whole picture `most_pixels`.
     """
     sides = before, after
     way = _centre(after.mask) - _centre(before.mask)
     shifts = np.round([-share * way, (1 - share) * way]).astype(int)
     boxes = np.array([Crop.around(side.mask)[1:] for side in sides]) - np.tile(shifts, 2)
-    low, high = boxes[:, :2].min(0), boxes[:, 2:].max(0)
-    margin = 12 + round(0.1 * max(high - low))
-    window = Crop.clipped(before.mask.shape, *(low - margin), *(high + margin))
-    zoom = min(math.sqrt(_FLOW_PIXELS / window.area), 1.5)
-    height, width = (max(_SMALLEST_SIDE, round(zoom * length)) for length in window.size)
-    target, shape = _grey(picture, window, (height, width)), shrunk_shape(window.size, _BLEND_PIXELS)
+    window, target, shape = _view(picture, boxes, most_pixels)
     (earlier, earlier_misfit), (later, later_misfit) = (
         _warped(side, window, shift.tolist(), target, shape) for side, shift in zip(sides, shifts, strict=True)
     )

@@ -100,14 +100,15 @@ class Budget(NamedTuple):
 
 
 def _unit_counts(distances: Array) -> Array:
-    """For each of `_SIZES`."""
-    within = np.bincount(distances.clip(0, 255).astype(np.uint8).ravel(), minlength=256).cumsum()
+    """For each of `_SIZES`. The distances are bytes."""
+    within = cv2.calcHist([distances], [0], None, [256], [0, 256]).ravel().astype(np.int64).cumsum()
     return np.asarray(np.interp(MARGIN * _SIZES, np.arange(1, 257), within) / _SIZES**2)
 
 
 class _Group(NamedTuple):
     regions: list[int]
     distances: Array
+    """In whole cells, as bytes, which are quick to count."""
     own_costs: Array
     """For each of `_SIZES`: the regions' errors, and the price of the work that they cannot share."""
     costs: Array
@@ -130,7 +131,7 @@ def _span(near: Array, cell: float, size: float, limit: int) -> tuple[int, int, 
 
 def _look(sketch: Sketch, group: _Group, searches: Mapping[int, Search]) -> Look:
     size = float(_SIZES[group.costs.argmin()])
-    near = group.distances <= MARGIN * size
+    near = reduce(np.minimum, (searches[region].distances for region in group.regions)) <= MARGIN * size
     left, right, columns = _span(near.max(0), sketch.cell[0], size, sketch.picture_shape[1])
     top, bottom, rows = _span(near.max(1), sketch.cell[1], size, sketch.picture_shape[0])
     shares = (np.indices((rows, columns))[::-1].reshape(2, -1).T + 0.5) / (columns, rows)
@@ -144,7 +145,8 @@ def plan_looks(sketch: Sketch, searches: Mapping[int, Search], budget: Budget) -
     """Each region joins the group with which it saves most, if any."""
     blur = np.hypot(_SIZES / sketch.usual_pixel, _FINEST)
     groups: list[_Group] = []
-    for region, (distances, detail, _) in sorted(searches.items(), key=lambda item: item[1].detail):
+    for region, (exact, detail, _) in sorted(searches.items(), key=lambda item: item[1].detail):
+        distances = exact.clip(0, 255).astype(np.uint8)
         own_costs = detail * blur + _OWN_COST * budget.price * _unit_counts(distances)
         alone = _group([region], distances, own_costs, budget)
         joined = [

@@ -4,9 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple, Self
 
+import cv2
 import numpy as np
 
-from ....arrays import Array, Shape
+from ....arrays import Array, Bools, Shape
 from ....labels.runs import LabelMap, Mask
 from ....labels.shaping.cleaning import fill_holes, remove_specks
 from ....labels.shaping.crops import Crop
@@ -25,6 +26,11 @@ def cut_out(values: Array, left: int, top: int, size: Shape) -> Array:
     columns = np.arange(left, left + size[1]).clip(0, values.shape[1] - 1)
     inside = values[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
     return inside if inside.shape[:2] == size else inside.take(rows - rows[0], 0).take(columns - columns[0], 1)
+
+
+def is_one_solid_piece(pixels: Bools) -> bool:
+    """Much quicker than looking for holes and specks, of which most masks have none."""
+    return len(cv2.findContours(pixels.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]) == 1
 
 
 class SoftMask(NamedTuple):
@@ -51,7 +57,9 @@ class SoftMask(NamedTuple):
 
     def tidied(self, largest: float) -> "SoftMask":
         """Without holes and specks of up to `largest` pixels."""
-        raw = Mask.from_array(self.logits > 0)
+        if is_one_solid_piece(inside := self.logits > 0):
+            return self
+        raw = Mask.from_array(inside)
         tidy = remove_specks(fill_holes(raw, largest), largest)
         return (
             self if tidy == raw else SoftMask(self.window, np.copysign(self.logits, tidy.to_array() - np.float32(0.5)))
