@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from unittest.mock import patch
 
 import numpy as np
 from PIL import Image
@@ -80,48 +81,69 @@ def _show_costs(title, calls):
     print(title)
     for name, command in calls.items():
         cost = cost_of(*command)
-        print(f"  {name:20}{cost.wall:7.2f} s   CPU {cost.cpu:6.2f} s {cost.megabytes:6.0f} MB", flush=True)
+        print(f"  {name:22}{cost.wall:7.2f} s   CPU {cost.cpu:6.2f} s {cost.megabytes:6.0f} MB", flush=True)
 
 
-def _commands_on(truth, result):
-    """With the default metrics, which are J and F for the masks."""
-    root, scoring = truth.parent, (TUBELAB, "evaluate", truth, result)
+def _time_cases(bench, cases, calls_for):
+    with patch.dict(os.environ, TUBELAB_CACHE=str(bench.scratch / "cache")):
+        for title, case in cases.items():
+            truth, result = make_dataset(root := bench.scratch / "case", *case)
+            python = {name: (sys.executable, "-c", _ARRAYS + code, root, *case[:2]) for name, code in _PYTHON.items()}
+            _show_costs(title, calls_for(truth, result, python))
+            shutil.rmtree(root)
+
+
+def _main_calls(truth, result, python):
+    scoring, project = (TUBELAB, "evaluate", truth, result), truth.with_name("imported.tubelab")
     return {
-        "info": (TUBELAB, "info", truth),
-        "evaluate": scoring,
-        "evaluate, cached": scoring,
-        "import": (TUBELAB, "import", truth, root / "imported.tubelab", "--annotator", "a"),
+        "Pillow only decodes": (sys.executable, "-c", _DECODE, truth, result),
+        "J and F": scoring,
+        "J and F, cached": scoring,
+        "BPR and VPR": (*scoring, "--metrics", "bpr,vpr"),
+        "failures in J&F": (TUBELAB, "failures", truth, result, "--metric", "jf"),
+        "import": (TUBELAB, "import", truth, project),
+        "export": (TUBELAB, "export", project, truth.with_name("exported")),
+        "read_labels": python["read_labels"],
     }
 
 
 def sizes(bench):
-    os.environ["TUBELAB_CACHE"] = str(bench.scratch / "cache")
-    for number, (title, case) in enumerate(CASES.items()):
-        truth, result = make_dataset(root := bench.scratch / str(number), *case)
-        scoring = TUBELAB, "evaluate", truth, result
-        calls = {
-            "Pillow only decodes": (sys.executable, "-c", _DECODE, truth, result),
-            **_commands_on(truth, result),
-            "BPR and VPR": (*scoring, "--metrics", "bpr,vpr"),
-            "eight other metrics": (*scoring, "--metrics", _OTHER_METRICS),
-            "failures in J&F": (TUBELAB, "failures", truth, result, "--metric", "jf"),
-            "report": (*scoring, "--metrics", "bpr,vpr", "--report", root / "report"),
-            "export": (TUBELAB, "export", root / "imported.tubelab", root / "exported"),
-            "convert": (TUBELAB, "export", result, root / "converted", "--format", "youtube-vis"),
-        }
-        calls |= {name: (sys.executable, "-c", _ARRAYS + code, root, *case[:2]) for name, code in _PYTHON.items()}
-        if not number:
-            for command in (scoring, calls["BPR and VPR"], calls["eight other metrics"]):
-                cost_of(*command, "--no-cache")  # so that the kernels are compiled
-        _show_costs(title.removesuffix(", first run"), calls)
-        shutil.rmtree(root)
-    del os.environ["TUBELAB_CACHE"]
+    first = make_dataset(bench.scratch / "first", 1, 3, (1080, 1920), 500)
+    cost_of(TUBELAB, "evaluate", *first, "--metrics", "jf,bpr,vpr", "--no-cache")  # so that the kernels are compiled
+    cases = {title.removesuffix(", first run"): case for title, case in CASES.items()}
+    del cases["1080p, 30 frames, 40 regions"]  # it lies between two others
+    _time_cases(bench, cases, _main_calls)
+
+
+def _further_calls(truth, result, python):
+    scoring = TUBELAB, "evaluate", truth, result
+    return {
+        "info": (TUBELAB, "info", truth),
+        "eight other metrics": (*scoring, "--metrics", _OTHER_METRICS),
+        "report on two results": (*scoring, truth, "--metrics", "vpr", "--report", truth.with_name("report")),
+        "convert": (TUBELAB, "export", result, truth.with_name("converted"), "--format", "youtube-vis"),
+        **{name: python[name] for name in ("Evaluator", "edit", "sweep")},
+    }
+
+
+def features(bench):
+    """On shorter inputs, since there are many."""
+    cases = {
+        "4K, 10 frames, 40 regions": (1, 10, (2160, 3840), 40),
+        "1080p, 10 frames, 500 regions": (1, 10, (1080, 1920), 500),
+        "240p, 1,000 frames": (1, 1000, (240, 426), 2),
+        "240p, 100 videos": (100, 3, (240, 426), 2),
+    }
+    _time_cases(bench, cases, _further_calls)
 
 
 def crowd(bench):
     truth, result = write_crowd(root := bench.scratch / "crowd", 500, 200)
-    calls = _commands_on(truth, result) | {
+    calls = {
+        "info": (TUBELAB, "info", truth),
+        "HOTA, CLEAR, identity": (TUBELAB, "evaluate", truth, result, "--no-cache"),
         "failures in HOTA": (TUBELAB, "failures", truth, result),
+        "import": (TUBELAB, "import", truth, root / "imported.tubelab", "--annotator", "a"),
         "export": (TUBELAB, "export", root / "imported.tubelab", root / "exported", "--format", "mot"),
     }
     _show_costs("500 frames of 200 boxes", calls)
@@ -135,4 +157,4 @@ def commands(bench):
     show("`failures` over `evaluate`, VSB100", cost_of(TUBELAB, "failures", *words).wall / evaluate, target="at most 2")
 
 
-SECTIONS = commands, sizes, crowd
+SECTIONS = commands, sizes, features, crowd

@@ -38,6 +38,7 @@ def reuse_large_blocks() -> None:
 
 def _open_quietly(file: Path) -> Image.Image:
     """Pillow warns of huge images, which our own lower limit refuses. Warning filters are shared by all threads."""
+    Image.preinit()  # the common decoders; if one that it is to try is missing, Pillow loads all fifty
     with _WARNINGS_LOCK, warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
         return Image.open(file, formats=_DECODERS)
 

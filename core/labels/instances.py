@@ -119,7 +119,7 @@ class Instances:
         """
         masks: dict[int, Mask] = {}
         crowds: list[Mask] = []
-        for row in np.argsort(np.nan_to_num(self.scores, nan=np.inf), kind="stable").tolist():
+        for row in self.scores.argsort(kind="stable").tolist():  # rows without a score come last
             region, mask = int(self.ids[row]), self.masks[row]
             if mask and self.crowds[row] and region != IGNORE:
                 crowds.append(mask)

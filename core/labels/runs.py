@@ -233,7 +233,9 @@ class Mask:
         return cls(shape, np.cumsum(np.frombuffer(zlib.decompress(packed), "<i4"), dtype=np.int32))
 
     def pack(self) -> bytes:
-        return zlib.compress(np.diff(self.edges, prepend=0).astype("<i4").tobytes(), 1) if self else b""
+        steps = self.edges.astype("<i4")
+        steps[1:] -= self.edges[:-1]
+        return zlib.compress(steps.data, 1) if self else b""
 
     def __bool__(self) -> bool:
         return len(self.edges) > 0

@@ -9,7 +9,6 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
-import numpy as np
 from PIL import Image
 
 from ...arrays import Shape
@@ -246,7 +245,7 @@ class Writer(ABC):
         else:
             self.advance()
         found = video.sole.instances(frame)
-        return found.where(np.argsort(np.nan_to_num(found.scores, nan=np.inf), kind="stable"))
+        return found.where(found.scores.argsort(kind="stable"))
 
     def without_ignore(self, labels: LabelMap) -> LabelMap:
         if IGNORE in labels.values:
