@@ -11,6 +11,8 @@ from tubelab.core.labels.runs import LabelMap
 
 from .common import TUBELAB, best_seconds, cost_of, peer, show
 
+LENGTHS = 30, 300
+"""In frames. The difference shows what a frame costs, and whether memory grows."""
 _READ = """
 import sys, pathlib
 from tubelab.core.formats.registry import read_dataset
@@ -29,9 +31,9 @@ def maps_of(bench):
 
 
 def project_of(bench, frames):
-    folder, project, maps = bench.scratch / "clip", bench.scratch / f"{frames}.tubelab", maps_of(bench)
+    folder, project, maps = bench.scratch / str(frames) / "clip", bench.scratch / f"{frames}.tubelab", maps_of(bench)
     if not project.exists():
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(parents=True)
         for frame in range(frames):
             write_mask(folder / f"{frame:05d}.png", maps[frame % len(maps)], "palette")
         cost_of(TUBELAB, "import", folder, project, "--annotator", "a")
@@ -60,10 +62,10 @@ def beside_pillow(bench):
 
 def every_format(bench):
     """CPU seconds and peak memory. A track for every pixel of 1080p is past the limit of `fbms-tracks`."""
-    print(f"{'':14}" + "".join(f"{f'{verb} {frames}':>18}" for frames in (100, 1000) for verb in ("write", "read")))
+    print(f"{'':14}" + "".join(f"{f'{verb} {frames}':>18}" for frames in LENGTHS for verb in ("write", "read")))
     for name in (name for name in writable_formats() if name != "fbms-tracks"):
         costs, out = [], bench.scratch / "out"
-        for frames in (100, 1000):
+        for frames in LENGTHS:
             costs.append(cost_of(TUBELAB, "export", project_of(bench, frames), out, "--format", name))
             costs.append(cost_of(sys.executable, "-c", _READ, out) if FORMATS[name].reader else None)
             shutil.rmtree(out)

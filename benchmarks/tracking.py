@@ -19,7 +19,7 @@ TRACKERS = {"MOT17": "MPNTrack", "MOTS": "track_rcnn", "KITTI-MOTS": "track_rcnn
 FIGURES = "hota", "mota", "idf1"
 PEERS = {"TrackEval": ("10 times", "3 times"), "motrics": ("2 times", "2 times")}
 """With the targets from parsed files and as a whole command."""
-REPEATS = 5
+REPEATS = 3
 
 
 def parsed(truth, result):
