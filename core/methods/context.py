@@ -189,7 +189,8 @@ class MethodContext:
             self._tick = self.progress(name)
             disk_cache.build(folder, lambda scratch: compute(Stage(scratch)))
         self.seconds[name] = round(time.perf_counter() - began, 3)
-        if not disk_cache.trim(folder.parent, most_bytes=_CACHE_BYTES):
+        has_room = disk_cache.has_room(folder.parent, [folder], _CACHE_BYTES)
+        if not (has_room or disk_cache.trim(folder.parent, most_bytes=_CACHE_BYTES)):
             releasing.detach()
             weakref.finalize(stage, _release_and_trim, release, folder.parent)
         return stage

@@ -8,7 +8,7 @@ import os
 import shutil
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,6 +19,9 @@ from ..files import move, scratch_beside
 DAY_SECONDS = 24 * 3600
 _SIZE_FILE = ".size"
 _LEASES = ".leases"
+_TRIMS_PER_FILL = 64
+_room: dict[tuple[Path, float], float] = {}
+"""By folder and limit: how many bytes this process may add before it has to look at the whole cache again."""
 
 
 def _folder_lock(folder: Path) -> FileLock:
@@ -86,6 +89,15 @@ def trim(
         return False
 
 
+def has_room(folder: Path, added: Iterable[Path], most_bytes: float) -> bool:
+    """Whether the last trim left room for these new entries too. Trimming after each of many would be quadratic."""
+    try:
+        _room[folder, most_bytes] -= sum(map(_size, added))
+    except (KeyError, OSError):
+        return False
+    return _room[folder, most_bytes] >= 0
+
+
 def _trim(folder: Path, most_bytes: float, unused_seconds: float) -> bool:
     leased, now, entries = _leased(folder), time.time(), []
     for path in folder.iterdir():
@@ -101,6 +113,7 @@ def _trim(folder: Path, most_bytes: float, unused_seconds: float) -> bool:
         if (total > most_bytes or age > unused_seconds) and path.name not in leased:
             remove(path)
             total -= size
+    _room[folder, most_bytes] = min(most_bytes - total, most_bytes / _TRIMS_PER_FILL)  # other processes add too
     return total <= most_bytes
 
 

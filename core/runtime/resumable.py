@@ -98,7 +98,7 @@ class ResumableRun(ExitStack):
 
     def _trim(self) -> None:
         """What an unfinished run has computed is kept whatever its size, since the next run will want it."""
-        if not self._waiting:
+        if not self._waiting and not disk_cache.has_room(self._cache, self._entries.values(), _CACHE_BYTES):
             disk_cache.trim(self._cache, most_bytes=_CACHE_BYTES, unused_seconds=_CACHE_SECONDS, only_if_idle=True)
 
     def _compute(self, names: list[str]) -> Generator[str, None, None]:

@@ -139,7 +139,8 @@ class Shots:
 
         with suppress(InputError, OSError):
             if not self._cache_file.exists():
-                disk_cache.trim(self._cache_file.parent, most_bytes=_CACHE_BYTES)
+                if not disk_cache.has_room(self._cache_file.parent, [self._cache_file], _CACHE_BYTES):
+                    disk_cache.trim(self._cache_file.parent, most_bytes=_CACHE_BYTES)
             write_whole(self._cache_file, msgspec.msgpack.encode(self._read_cache() | self._detected), durable=False)
 
 

@@ -106,7 +106,7 @@ def _samples(rows: Array, width: int, mode: str) -> Array:
         data = np.frombuffer(image.tobytes("raw", "RGBX" if image.mode == "RGB" else mode), np.uint8)
     if mode == "RGB":
         data = np.frombuffer(Image.frombytes(mode, size, data.data).tobytes("raw", "RGBX"), np.uint8)
-    return data.view({"L": np.uint8, "I;16": ">u2"}.get(mode, np.uint32)).reshape(len(rows), width)
+    return data.view({"L": "u1", "I;16": ">u2"}.get(mode, "u4")).reshape(len(rows), width)
 
 
 def with_palette(grey: bytes, palette: bytes) -> bytes:

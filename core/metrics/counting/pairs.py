@@ -181,7 +181,7 @@ def mask_intersections(first: Sequence[Mask | None], second: Sequence[Mask | Non
     shared = np.ones((len(first), len(second)), np.int64)
     if shared.size > _FEW_PAIRS:
         boxes = (np.array([mask.box() if mask else (0, 0, 0, 0) for mask in side]) for side in (first, second))
-        shared = box_intersections(*boxes)
+        shared *= box_intersections(*boxes) > 0
     rows, columns = shared.nonzero()
     shared[rows, columns] = a.shared_areas(b, rows, columns)
     return shared

@@ -46,6 +46,15 @@ def test_the_limit_holds_during_a_run_and_the_longest_unused_go_first(stage):
         assert cached_bytes("stages") <= LIMIT
 
 
+def test_small_stages_do_not_each_search_the_whole_cache(stage, monkeypatch):
+    trims, trim = [], disk_cache._trim
+    monkeypatch.setattr(contexts, "_CACHE_BYTES", 1000 * LIMIT)
+    monkeypatch.setattr(disk_cache, "_trim", lambda *given: trims.append(given[0]) or trim(*given))
+    for name in "abcdef":
+        stage(name)
+    assert trims.count(cache_folder("stages")) == 1
+
+
 def test_stages_in_use_outlast_the_limit_only_while_they_are_used(stage):
     held = [stage(name) for name in "abcd"]
     contexts.trim_cache()
