@@ -9,11 +9,14 @@ from typing import NamedTuple
 from ...arrays import Shape
 from ...labels.annotation import RegionMask
 from ...labels.runs import Mask
+from ...labels.shaping.cleaning import grow, shrink
 from ...runtime.progress import Progress, no_progress
 from ...video.reader import Reader
 from .protocol import LooksAhead, Prediction, Tracker, Upcoming, mask_iou
 
 _SAME = 0.5
+_SEAM = 0.004
+"""Half of the widest seam, as a share of the picture's side."""
 _PICTURES_KEPT = 8
 """More than a tracker looks ahead."""
 
@@ -25,6 +28,12 @@ class Seed(NamedTuple):
     prediction: Prediction
     frames: Container[int]
     """The track ends where it leaves these."""
+
+
+def _joined(first: Mask, second: Mask) -> Mask:
+    """Without the seam that the network leaves between two masks which it took for two objects."""
+    both, reach = first | second, max(1, round(_SEAM * (first.shape[0] * first.shape[1]) ** 0.5))
+    return both | (grow(first, 2 * reach) & grow(second, 2 * reach) & shrink(grow(both, reach), reach))
 
 
 @dataclass
@@ -50,7 +59,7 @@ class Track:
 
     def absorb(self, other: "Track") -> None:
         for frame in other.visible():
-            self.put(frame, Prediction(self.mask(frame) | other.mask(frame), other.entries[frame].confidence or 0))
+            self.put(frame, Prediction(_joined(self.mask(frame), other.mask(frame)), other.entries[frame].confidence or 0))
 
 
 IsOver = Callable[[int, Track, Sequence[int]], bool]

@@ -8,7 +8,7 @@ import tubelab
 from tests.core.methods.test_motion_methods import SIDE, scene, worst_iou
 from tests.samples import read_masks
 from tubelab.core.assist.from_boxes import track_tubes
-from tubelab.core.assist.trackers.following import Seed, follow
+from tubelab.core.assist.trackers.following import Seed, Track, follow
 from tubelab.core.assist.trackers.protocol import Prediction
 from tubelab.core.formats.registry import read_dataset
 from tubelab.core.labels.boxes import Box
@@ -201,6 +201,16 @@ def test_a_doubtful_track_ends_where_it_swells():
     tracker = Scripted({10: lambda t: square(10, 10 if t < 30 else 50)})
     (track,) = tracker.objects(lambda frame: [square(10, 10)] * (frame < 30), merit=0.7)
     assert track.visible() == list(range(30))
+
+
+@pytest.mark.parametrize(("gap", "is_closed"), [(2, True), (9, False)])
+def test_joined_tracks_show_no_seam(gap, is_closed):
+    tracks = [Track(SHAPE), Track(SHAPE)]
+    for track, left in zip(tracks, (10, 30 + gap), strict=True):
+        track.put(0, Prediction(square(left), 1))
+    tracks[0].absorb(tracks[1])
+    assert tracks[0].mask(0).to_array()[10:20, 10 : 50 + gap].all() == is_closed
+    assert not tracks[0].mask(0) - Mask.from_box(SHAPE, (10, 5, 40 + gap, 20))
 
 
 def test_a_seed_is_followed_both_ways_within_its_frames():
