@@ -22,6 +22,7 @@ from ...core.runtime.progress import Progress
 from ...viewer.timeline.cut_marks import chosen_cuts
 from ...viewer.widgets.basic import Choice, Dialog, column, label, row
 from ..context import Context
+from ..controllers.guidance import Advice, Step
 from .parameters import ParameterForm
 
 _NOTE = (
@@ -140,9 +141,21 @@ def start_method(context: Context, method: Method, values: dict[str, Any], frame
             else:
                 _unlink(datasets.project, f"{method.name}: {stage}", video.name)
 
+    def offer() -> None:
+        """A hierarchy has its own advice, on choosing a level."""
+        state = context.state
+        is_here = state.video and state.video.name == video.name and state.layer(("result", name))
+        if is_here and not method.has_levels and state.display.mode == "annotate":
+            steps = [Step("Adopt a region", "adopt")]
+            if context.scoring.subject == ("result", name):
+                steps.append(Step("Adopt all", "adopt-all"))
+            context.guidance.announce(
+                Advice("Its result is a layer. Adopt regions to make them yours.", steps, title=method.name)
+            )
+
     def finish(done: Exported) -> None:
         if session.datasets is datasets:
-            context.opening.change_results("Adding the result", link)
+            context.opening.change_results("Adding the result", link, offer)
             context.state.remarks.report("Segmenting", done.remarks)
 
     context.jobs.start(f"Running {name}", work, finish)

@@ -192,7 +192,8 @@ class MethodRun:
                 done = export.write_all()
             if self._stages:
                 self._stages.commit()
-        return replace(done, remarks=list(dict.fromkeys([*self.remarks, *resume_remarks(self._run), *done.remarks])))
+        on_format = [] if request.in_project else done.remarks  # a project's user has not chosen the format
+        return replace(done, remarks=list(dict.fromkeys([*self.remarks, *resume_remarks(self._run), *on_format])))
 
 
 def run_name(method: Method, parameters: Parameters, frames: range | None = None) -> str:

@@ -62,6 +62,9 @@ def test_a_plugin_s_method_runs_from_the_window_once_its_value_is_right(install,
     qtbot.waitUntil(lambda: any(layer.name == "fill (value=70000)" for layer in user.state.layers), timeout=30_000)
     (layer,) = (layer for layer in user.state.layers if layer.name == "fill (value=70000)")
     assert layer.segmentation.labels(0).values.tolist() == [70000]
+    user.until(lambda: "Adopt all" in " ".join(user.steps()), 10)
+    user.run("adopt-all")
+    assert user.labels(0).all()
 
 
 def test_a_plugin_s_engine_and_format_are_in_the_menus(install, user):  # noqa: F811

@@ -4,6 +4,7 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy, QStatusBar, QWidget
 
 from ...core.errors import counted
+from ...core.labels.regions import MOTION, Region
 from ...core.labels.runs import BACKGROUND, IGNORE, NO_ANSWER
 from ..canvas.canvas import Canvas, Pixel
 from ..model.jobs import Job, Jobs
@@ -55,6 +56,10 @@ class Banner(QFrame):
         if event.type() == QEvent.Type.Resize:
             self._place()
         return False
+
+
+def _with_motion(region: Region, frame: int) -> str:
+    return f"{region.name}, {motion}" if (motion := region.value(MOTION, frame)) else region.name
 
 
 class StatusBar(QStatusBar):
@@ -110,6 +115,7 @@ class StatusBar(QStatusBar):
         self.hint.setText(text)
         spare = self.pointer.width() + self.hint.width() - self.hint.sizeHint().width()
         self.pointer.setMaximumWidth(max(1, spare) if text else self.maximumWidth())
+        self.hint.setMaximumWidth(self.maximumWidth() if text else 1)
 
     def show_saved(self, text: str, warning: bool) -> None:
         self.saved.setText(text)
@@ -141,7 +147,7 @@ class StatusBar(QStatusBar):
             for layer in filter(state.display.is_shown, state.layers):
                 labels = self._canvas.frame_loader.labels(layer)
                 if labels and layer.segmentation and (value := labels.value_at(pixel[1], pixel[0])) != BACKGROUND:
-                    name = _RESERVED.get(value) or layer.segmentation.region(value).name
+                    name = _RESERVED.get(value) or _with_motion(layer.segmentation.region(value), state.frame)
                     parts.append(name if layer.kind == "own" else f"{layer.name}: {name}")
         self.pointer.setText("   ·   ".join(parts))
 

@@ -59,7 +59,9 @@ class Track:
 
     def absorb(self, other: "Track") -> None:
         for frame in other.visible():
-            self.put(frame, Prediction(_joined(self.mask(frame), other.mask(frame)), other.entries[frame].confidence or 0))
+            self.put(
+                frame, Prediction(_joined(self.mask(frame), other.mask(frame)), other.entries[frame].confidence or 0)
+            )
 
 
 IsOver = Callable[[int, Track, Sequence[int]], bool]

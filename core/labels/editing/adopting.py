@@ -1,13 +1,14 @@
 """Taking a result's regions as the start of one's own."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
 
 from ...runtime.progress import Progress, no_progress
 from ..annotation import Annotation, Key, RegionMask
+from ..regions import Span, Value
 from ..runs import IGNORE, Mask
 from ..segmentation import Segmentation
 from ..tubes import Tube
@@ -27,6 +28,8 @@ class FoundRegion(NamedTuple):
     score: float | None = None
     target: int | None = None
     """The region that is to get the masks, which may be `IGNORE`. None is a new one."""
+    attributes: Mapping[str, Value] = {}
+    spans: tuple[Span, ...] = ()
 
 
 def _found(source: Segmentation, copied: CopiedRegion, frames: Sequence[int]) -> FoundRegion:
@@ -38,7 +41,8 @@ def _found(source: Segmentation, copied: CopiedRegion, frames: Sequence[int]) ->
     for frame in frames[bisect_right(frames, min(entries)) : bisect_right(frames, max(entries))] if entries else ():
         entries.setdefault(frame, _ABSENT)
     tube = copied.tube(region, frozenset(copied.boxes))
-    return FoundRegion(region.category, entries, tube if tube.boxes else None, region.class_number, region.score)
+    found = FoundRegion(region.category, entries, tube if tube.boxes else None, region.class_number, region.score)
+    return found._replace(attributes=region.attributes, spans=region.spans)
 
 
 def adopt(source: Segmentation, region: int | None, level: int, progress: Progress = no_progress) -> list[FoundRegion]:
@@ -85,7 +89,13 @@ def add_found(annotation: Annotation, found: Sequence[FoundRegion], label: str) 
     by_score = sorted(pairs, key=lambda pair: (pair[1].score is None, pair[1].score or 0))
     for (region, each), (slot, _) in zip(by_score, pairs, strict=True):
         changes[Key("region", 0, region.id)] = msgspec.structs.replace(
-            region, category=each.category, class_number=each.class_number, score=each.score, stack=slot.stack
+            region,
+            category=each.category,
+            class_number=each.class_number,
+            score=each.score,
+            attributes=dict(each.attributes),
+            spans=each.spans,
+            stack=slot.stack,
         )
         changes |= {Key("mask", frame, region.id): entry for frame, entry in each.entries.items()}
         changes |= with_boxes(region.id, each.tube) if each.tube else {}

@@ -207,6 +207,18 @@ def test_adopted_boxes_are_truth_only_once_accepted():
     assert list(truth(annotation).instances(1)) == [Instance(1, None, box(1), "car", 3, 0.5)]
 
 
+def test_an_adopted_region_keeps_its_attributes():
+    source, annotation = (
+        Listed({frame: [Instance(9, None, box(frame))] for frame in range(3)}, "boxes"),
+        Annotation(SHAPE),
+    )
+    source.description.regions[9] = (
+        Region.plain(9).with_value("motion", "static").with_value("motion", "moving", range(2, 3))
+    )
+    annotation.apply(add_found(annotation, adopt(source, 9, 0), "Adopt").changes)
+    assert [annotation.region(1).value("motion", frame) for frame in range(3)] == ["static", "static", "moving"]
+
+
 def test_adopting_keeps_overlaps_and_crowds():
     rows = [Instance(1, square(0), score=0.9), Instance(2, square(2), score=0.1), Instance(3, square(9), crowd=True)]
     annotation = Annotation(SHAPE)
