@@ -9,7 +9,7 @@ from msgspec import Meta, inspect, structs
 
 from ..assist.trackers.protocol import Quality
 from ..errors import InputError
-from ..models.catalogue import DETR, SAM2, Model
+from ..models.catalogue import DETR, DINO, SAM2, Model
 from ..registry import Registry
 from .parameters import Parameters, parse_parameters, plain_type
 
@@ -92,7 +92,7 @@ class HierarchyParameters(Parameters, frozen=True):
 
 class EverythingParameters(Parameters, frozen=True):
     levels: Annotated[int, Meta(ge=2, le=100, description="Levels to write, from fine to coarse")] = 16
-    regions: Annotated[int, Meta(ge=8, le=500, description="Regions of the first frame, at the finest level")] = 200
+    regions: Annotated[int, Meta(ge=8, le=500, description="Regions on a frame, at the finest level")] = 100
     propose_every: Annotated[int, Meta(ge=2, le=60, description="Look for new regions on every n-th frame")] = 9
     probes: Annotated[int, Meta(ge=4, le=400, description="Points at which the network is asked for objects")] = 48
     quality: Annotated[Quality, Meta(description="How much time the carrying of regions may take")] = "fast"
@@ -202,6 +202,7 @@ _BUILT_IN = [
         "Regions that cover every frame and keep their ids, from fine to coarse. Adopt a level to start annotating.",
         f"{__package__}.hierarchies.everything:segment",
         parameters=EverythingParameters,
+        models=(SAM2, DINO),
         stops_at_cuts=True,
     ),
     _volume_method(

@@ -5,6 +5,7 @@ view, what the regions look like decides instead. Objects that move by themselve
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from copy import deepcopy
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import cv2
@@ -164,6 +165,10 @@ class PartitionTracker:
         self._tracked: dict[int, Prediction] = {}
         self._fixed: dict[int, Mask] = {}
         return self._found
+
+    def fork(self) -> Self:
+        """A tracker that goes on from here by itself. The other direction then need not learn the key frame again."""
+        return deepcopy(self, {id(shared): shared for shared in (self._sam, self._frames, self._frame, self._features)})
 
     def advance(self, frame: int, fixed: Mapping[int, Mask] | None = None, upcoming: Sequence[int] = ()) -> Partition:
         """Goes on to a neighbouring frame, on which some masks may be `fixed`; see `impose`.

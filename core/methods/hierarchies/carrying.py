@@ -1,182 +1,140 @@
-"""The finest level of `everything`: a frame's proposed regions, carried through the shot by the whole-frame engine.
+"""The parts from which `everything` is built: those of each key frame, carried both ways by the whole-frame engine.
 
-On each key frame the picture is proposed afresh, and the carried regions are fitted to that. A proposed region that
-none of them accounts for is born there, and is followed back to the frame on which it came into view.
+A frame has the parts of the nearer key frame. Where the two meet, their overlaps say which part continues which. A
+part is carried further for as long as the other key frame has nothing that fits its colour, as with something that has
+just come into view.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-import cv2
 import numpy as np
-from scipy import ndimage, sparse
 
 from ...arrays import Array
-from ...assist.cells import Edges, borders, means
-from ...assist.dividing.proposal import cells_of
 from ...assist.partition.tracker import PartitionTracker
-from ...labels.editing.partition import nearest_labels
 from ...labels.runs import LabelMap
-from ...metrics.counting.contingency import ContingencyTable, winners
+from ...metrics.counting.contingency import ContingencyTable
+from ...models.dino import Dino
 from ...models.sam import Sam
 from ...video.superpixels import lab
 from ..context import MethodContext, Stage
 from ..registry import EverythingParameters
-from .graph import RegionGraph, merge_levels, spaced
-from .hierarchy import CellFeatures, border_strengths, measure_cells
+from .graph import RegionGraph, spaced
+from .key_frames import COLOUR_SCALES, divide
+from .snapping import snapped
 
-_COMPACTNESS, _SIZE_POWER = 7, 0.08
-_LATER_SHARE = 0.6
-"""Later proposals have only this share of the first one's regions, so that chance cuts cause few births."""
-_ACCOUNTED_FOR = 0.5
-_CLEAR_GAIN = 5
+PARTS_PER_REGION = 1.6
+"""A key frame has so many parts for each region of the finest level, so that its chance cuts can be merged away."""
+_CLEAR_GAIN = 15
 """A difference of colour, in the units of CIELAB."""
-_MOST_GROWTH = 1.6
-"""A region that has grown more than this since the last key frame has spread over something new."""
+_OVERLAP_WEIGHT, _OVERLAP_CONTRAST = 10, 0.23
+"""An overlap counts as a border so many times its area long. It has that contrast if it is little of either part."""
 
 
-class _KeyFrame(NamedTuple):
-    """Its superpixels, and what the network says of them."""
+class _Pass(NamedTuple):
+    """A key frame's parts on their way in one direction."""
 
-    cells: Array
-    measured: CellFeatures
-
-    def graph(self, labels: Array) -> RegionGraph:
-        """Of regions that are numbered from 0 without gaps. Their looks are the encoder's features."""
-        count = len(self.measured.areas)
-        keys, pieces, areas = np.unique(labels.astype(np.int64) * count + self.cells, False, True, True)
-        (regions, cells), (tails, heads, lengths) = np.divmod(keys, count), borders(pieces.reshape(labels.shape))
-        strengths = border_strengths(self.measured, Edges(cells[tails], cells[heads], lengths))
-        members, zeros = (
-            sparse.csr_array((areas.astype(np.float32), (regions, cells))),
-            np.zeros(regions.max() + 1, int),
-        )
-        return RegionGraph(
-            *(members.sum(axis=1), members @ self.measured.features.astype(np.float32), zeros, zeros),
-            *(regions[tails], regions[heads], lengths, strengths * lengths),
-        ).merged(np.arange(len(zeros)))
-
-    def proposal(self, count: int) -> LabelMap:
-        """About so many regions, numbered from 1."""
-        graph = self.graph(self.cells)
-        (groups,) = merge_levels(graph._replace(looks=graph.looks[:, :0]), outline_costs, np.array([count]))
-        return LabelMap.from_array(groups[self.cells] + 1)
-
-
-class _Palette(NamedTuple):
-    """The mean colours of a key frame's regions."""
-
-    ids: Array
+    tracker: PartitionTracker
+    first_id: int
     colours: Array
+    """By part, its mean colour on the key frame."""
 
-    @classmethod
-    def of(cls, labels: LabelMap, colours: Array) -> "_Palette":
-        ids, places = np.unique(labels.values, return_inverse=True)
-        return cls(ids, means(labels.with_values(places).to_array(), colours, np.bincount(places, labels.lengths)))
+    def snapped(self, labels: LabelMap, colours: Array) -> LabelMap:
+        return LabelMap.from_array(
+            snapped(labels.to_array(np.int32) - self.first_id, colours, self.colours) + self.first_id
+        )
 
-    def misfit(self, labels: LabelMap, colours: Array) -> Array:
-        """By pixel of another frame, how far its colour is from its region's."""
-        expected = self.colours[labels.with_values(np.searchsorted(self.ids, labels.values)).to_array()]
-        return np.asarray(np.linalg.norm(colours - expected, axis=2))
-
-
-def outline_costs(graph: RegionGraph) -> Array:
-    return np.asarray(graph.mean_contrasts() * graph.sizes() ** _SIZE_POWER)
+    def misfit(self, labels: Array, colours: Array) -> Array:
+        """By pixel of another frame, how far its colour is from its part's."""
+        return np.asarray(np.linalg.norm(colours - self.colours[labels - self.first_id], axis=2))
 
 
-def _areas(labels: LabelMap) -> dict[int, int]:
-    return {region: mask.area for region, mask in labels.masks().items()}
+def with_missing_parts(near: Array, far: Array, gains: Array) -> Array:
+    """The labels `near`, with those parts of `far` on top that fit the picture clearly better, by their mean gain."""
+    places = (far - far.min()).ravel()
+    is_missing = np.bincount(places, gains.ravel()) > _CLEAR_GAIN * np.bincount(places)
+    return np.where(is_missing[places].reshape(far.shape), far, near)
 
 
-def _homes(carried: LabelMap, proposed: LabelMap, earlier: LabelMap) -> tuple[Array, list[int]]:
-    """By carried id, the proposed region in which it mostly lies; and the proposed regions that are new.
-
-    One is new unless the regions that are at home in it cover most of it.
-    """
-    table, before, now = ContingencyTable.of(carried, proposed), _areas(earlier), _areas(carried)
-    regions, parts = winners(table)
-    homes = np.zeros(regions.max() + 1, np.uint32)
-    homes[regions], covered = parts, np.zeros(int(proposed.values.max()) + 1)
-    at_home = table.where(homes[table.result_ids] == table.truth_ids)
-    for region, part, count in zip(at_home.result_ids.tolist(), at_home.truth_ids, at_home.counts, strict=True):
-        covered[part] += count * min(1, _MOST_GROWTH * before.get(region, 0) / now[region])
-    return homes, [part for part, area in _areas(proposed).items() if covered[part] < _ACCOUNTED_FOR * area]
-
-
-def refit(carried: LabelMap, proposed: LabelMap, earlier: LabelMap, first_id: int) -> LabelMap:
-    """The carried regions, each kept within one proposed region, and the new ones with ids from `first_id`.
-
-    `earlier` has the carried regions as they were on the last key frame.
-    """
-    (homes, new), old, parts = _homes(carried, proposed, earlier), carried.to_array(), proposed.to_array()
-    labels, at_home = np.empty_like(old), homes[old] == parts
-    for part, box in enumerate(ndimage.find_objects(parts), 1):
-        inside = parts[box] == part
-        if part in new:
-            labels[box][inside] = first_id + new.index(part)
-        else:
-            labels[box][inside] = nearest_labels(old[box], inside & at_home[box])[inside]
-    return LabelMap.from_array(labels)
+def _links(earlier: LabelMap, later: LabelMap) -> Array:
+    """The last four fields of a `RegionGraph` as rows, by id, from two key frames' parts on one frame."""
+    table = ContingencyTable.of(earlier, later)
+    ends, overlaps = (table.result_ids, table.truth_ids), table.counts / earlier.size
+    areas = [np.bincount(ids - ids.min(), overlaps)[ids - ids.min()] for ids in ends]
+    contacts = _OVERLAP_WEIGHT * overlaps
+    return np.array([*ends, contacts, contacts * _OVERLAP_CONTRAST * (1 - overlaps / np.minimum(*areas))])
 
 
 class _Carrier:
-    """Writes each frame's regions to the stage."""
+    """Writes each frame's parts to the stage."""
 
     def __init__(self, context: MethodContext, parameters: EverythingParameters, stage: Stage) -> None:
         self._context, self._parameters, self._stage = context, parameters, stage
-        self._sam = Sam(context.weights, context.tick)
+        self._sam, self._dino = Sam(context.weights, context.tick), Dino(context.weights, context.tick)
         self._tracker = PartitionTracker(context.picture, context.shape, self._sam, parameters.quality)
-        self._next_id, self._steps = 1, 0
-
-    def _measure(self, frame: int) -> _KeyFrame:
-        cells = cells_of(picture := self._context.picture(frame), _COMPACTNESS)
-        return _KeyFrame(cells, measure_cells(self._sam, picture, cells, self._parameters.probes))
+        self._done = 0
 
     def _colours(self, frame: int) -> Array:
-        return np.asarray(lab(self._context.picture(frame)) * np.array([0.5, 1, 1], np.float32))
+        return np.asarray(lab(self._context.picture(frame)) * COLOUR_SCALES)
 
-    def _put_key(self, frame: int, key: _KeyFrame, labels: LabelMap) -> None:
-        ids, places = np.unique(labels.values, return_inverse=True)
-        self._stage.put_maps(frame, [labels], ids=ids, **key.graph(labels.with_values(places).to_array())._asdict())
-        self._next_id = max(self._next_id, int(ids[-1]) + 1)
+    def _advance(self, own: _Pass, frame: int) -> LabelMap:
+        self._context.tick(self._done, len(self._context.frames))
+        return own.snapped(own.tracker.advance(frame).labels, self._colours(frame))
 
-    def _advance(self, frame: int) -> LabelMap:
-        self._context.tick(self._steps, 2 * len(self._context.frames))
-        self._steps += 1
-        return self._tracker.advance(frame).labels
+    def _begin(self, frame: int, first_id: int) -> tuple[LabelMap, RegionGraph, _Pass]:
+        picture, parts = self._context.picture(frame), round(PARTS_PER_REGION * self._parameters.regions)
+        labels, graph = divide(picture, self._sam, self._dino, self._parameters.probes, parts)
+        own = _Pass(self._tracker, first_id, graph.mean_looks()[:, :3].copy())
+        labels = own.snapped(labels.with_values(labels.values + (first_id - 1)), self._colours(frame))
+        self._tracker.start(frame, labels)
+        return labels, graph, own
 
-    def _carry(self, frames: Sequence[int], first: LabelMap) -> LabelMap:
-        """From one key frame to the next, whose regions it returns.
+    def _to_the_middle(self, own: _Pass, frames: Iterable[int]) -> dict[int, LabelMap]:
+        found = {}
+        for frame in frames:
+            found[frame], self._done = self._advance(own, frame), self._done + 1
+        return found
 
-        A pixel between them takes its region from the nearer one, or a newborn region, unless its colour fits the
-        other direction's clearly better.
-        """
-        self._tracker.start(frames[0], first)
-        forward = {frame: self._advance(frame) for frame in frames[1:]}
-        key, first_born = self._measure(frames[-1]), self._next_id
-        proposed = key.proposal(round(_LATER_SHARE * self._parameters.regions))
-        last = refit(forward[frames[-1]], proposed, first, first_born)
-        self._put_key(frames[-1], key, last)
-        self._tracker.start(frames[-1], last)
-        palettes = [_Palette.of(labels, self._colours(frames[end])) for labels, end in ((first, 0), (last, -1))]
-        for frame in frames[-2:0:-1]:
-            ahead, back, colours = forward[frame], self._advance(frame), self._colours(frame)
-            gain = cv2.blur(palettes[0].misfit(ahead, colours) - palettes[1].misfit(back, colours), (3, 3))
-            is_preferred = (back.to_array() >= first_born) | (frame >= frames[len(frames) // 2])
-            is_taken = gain > np.where(is_preferred, -_CLEAR_GAIN, _CLEAR_GAIN)
-            self._stage.put_maps(frame, [LabelMap.from_array(np.where(is_taken, back.to_array(), ahead.to_array()))])
-        return last
+    def _beyond(self, own: _Pass, other: _Pass, theirs: dict[int, LabelMap]) -> None:
+        """Goes on towards the other key frame, and adds to `theirs` what it lacks, until it lacks nothing."""
+        for frame in reversed(theirs):
+            colours, near, far = self._colours(frame), theirs[frame].to_array(), self._advance(own, frame).to_array()
+            labels = with_missing_parts(near, far, other.misfit(near, colours) - own.misfit(far, colours))
+            if np.array_equal(labels, near):
+                return
+            theirs[frame] = LabelMap.from_array(labels)
+
+    def _between(self, frames: Sequence[int], forward: _Pass, backward: _Pass, last: LabelMap) -> Array:
+        """Writes the frames between two key frames, and returns their links. The later one has the parts `last`."""
+        middle = (len(frames) + 1) // 2
+        ahead = self._to_the_middle(forward, frames[1:middle])
+        back = self._to_the_middle(backward, frames[-2 : middle - 1 : -1])
+        probe = forward._replace(tracker=forward.tracker.fork())
+        links = _links(self._advance(probe, frames[middle]), back.get(frames[middle], last))
+        self._beyond(forward, backward, back)
+        self._beyond(backward, forward, ahead)
+        for frame, labels in (ahead | back).items():
+            self._stage.put_maps(frame, [labels])
+        return links
 
     def run(self, frames: Sequence[int]) -> None:
-        key, self._next_id = self._measure(frames[0]), 1
-        self._put_key(frames[0], key, labels := key.proposal(self._parameters.regions))
-        for first, last in pairwise(spaced(len(frames), self._parameters.propose_every)):
-            labels = self._carry(frames[first : last + 1], labels)
+        keys, first_id, forward = spaced(len(frames), self._parameters.propose_every), 1, None
+        for before, place in pairwise([0, *keys]):
+            labels, graph, backward = self._begin(frames[place], first_id)
+            onward = backward._replace(tracker=backward.tracker.fork())
+            links = (
+                self._between(frames[before : place + 1], forward, backward, labels) if forward else np.zeros((4, 0))
+            )
+            self._stage.put_maps(frames[place], [labels], links=links, **graph._asdict())
+            first_id, forward, self._done = first_id + graph.region_count, onward, self._done + 1
 
 
 def carried_stage(context: MethodContext, parameters: EverythingParameters) -> Stage:
-    """Ids begin at 1 in each run. A key frame also has the fields of its `RegionGraph`, and those regions' `ids`."""
+    """Ids count on from 1 through the key frames of a run.
+
+    A key frame also has the fields of its `RegionGraph`, and its `links` with the key frame before.
+    """
 
     def compute(stage: Stage) -> None:
         carrier = _Carrier(context, parameters, stage)

@@ -1,81 +1,108 @@
 """A consistent partition of the whole video, as a hierarchy.
 
-The carried regions are merged once for the whole shot, by the evidence of all its key frames. So each level has the
-same regions on every frame, and an outline that the network draws only by chance counts little.
+The key frames' parts are merged once for the whole shot, in space and in time. So each level has the same regions on
+every frame, and an outline that the network draws only by chance counts little.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
 from ...arrays import Array
 from ..context import LazySegmentation, MethodContext, MethodResult, Stage
 from ..registry import EverythingParameters
-from .carrying import carried_stage, outline_costs
-from .graph import Level, RegionGraph, distances, merge_down, spaced
+from .carrying import carried_stage
+from .graph import Level, RegionGraph, merge_down, merge_in_time, spaced
+from .key_frames import part_costs, unlikeness
 
-_COARSEST, _PARTS = 2, 50
-"""Regions on an average frame. Down to `_PARTS` only outlines count, and from there on also the regions' features."""
-_FEATURE_WEIGHT, _SIZE_POWER, _ENCLOSURE_POWER = 1.2, 0.1, 0.2
-_LOOK_ALIKES, _SPAN = 3, 8
+_COARSEST, _PARTS = 2, 64
+"""Regions on an average frame. Down to `_PARTS`, only those merge that touch."""
+_WINDOW, _WINDOW_SLACK = 12, 1.2
+"""The parts of so many key frames are first merged by themselves, to so many times the finest level's regions."""
+_LOOK_ALIKES, _SPAN = 6, 8
 """A region may also join so many that look most like it, among those of so many key frames, without touching them."""
-_GAP_CONTRAST, _GAP_FEATURE_WEIGHT, _GAP_CONTACT = 0.1, 0.4, 0.1
+_GAP_CONTRAST, _GAP_CONTACT = 0.45, 0.3
+"""Any two regions count as having a short border of middling contrast, besides their real one."""
+_COLOUR_WEIGHT = 0.27
+_SIZE_POWERS = (3, 12), (0.2, 0.01)
+"""By regions on a frame. Size counts little, so that a small thing outlasts a cut through a large surface. Only in the
+last few levels does it count more, since they would otherwise have one region and some specks."""
 
 
-def _graph_of(carried: Stage, keys: Sequence[int]) -> RegionGraph:
-    """A region's number is its id less 1, and time counts key frames."""
-    parts, ids, count = [], [], 0
-    for place, frame in enumerate(keys):
-        stored = carried.get(frame)
-        part, times = RegionGraph(*(stored[name] for name in RegionGraph._fields)), np.full(len(stored["ids"]), place)
-        parts.append(part._replace(firsts=times, lasts=times, tails=part.tails + count, heads=part.heads + count))
-        ids.append(stored["ids"].astype(np.int64) - 1)
-        count += part.region_count
-    return RegionGraph(*map(np.concatenate, zip(*parts, strict=True))).merged(np.concatenate(ids))
+def _joined(graphs: Sequence[RegionGraph], links: Array) -> RegionGraph:
+    """One graph after the other. `links` are more pairs, numbered as in the result."""
+    starts = np.cumsum([0, *(graph.region_count for graph in graphs)])
+    shifted = [
+        each._replace(tails=each.tails + n, heads=each.heads + n) for each, n in zip(graphs, starts, strict=False)
+    ]
+    tails, heads = links[:2].astype(np.int64)
+    return RegionGraph(*map(np.concatenate, zip(*shifted, strict=True))).with_pairs(tails, heads, *links[2:])
+
+
+def _volumes(carried: Stage, keys: Sequence[int], per_frame: float) -> Level:
+    """The shot's parts, merged a window at a time to save memory. A part's number is its id less 1."""
+    graphs, groups, crossings, parts, regions = [], [], [], 0, 0
+    for start in range(0, len(keys), _WINDOW):
+        stored, own = [carried.get(frame) for frame in keys[start : start + _WINDOW]], []
+        for time, arrays in enumerate(stored):
+            graph = RegionGraph(*(arrays[name] for name in RegionGraph._fields))
+            own.append(graph._replace(firsts=graph.firsts + time, lasts=graph.lasts + time))
+        inner = np.hstack([np.zeros((4, 0)), *(arrays["links"] for arrays in stored[1:])])
+        inner[:2] -= parts + 1
+        graph, merged = merge_down(Level.finest(_joined(own, inner)), part_costs, per_frame)
+        graphs.append(graph._replace(firsts=graph.firsts + start, lasts=graph.lasts + start))
+        groups.append(merged + regions)
+        crossings.append(stored[0]["links"])
+        parts, regions = parts + len(merged), regions + graph.region_count
+    region_of, links = np.concatenate(groups), np.hstack(crossings)
+    links[:2] = region_of[links[:2].astype(np.int64) - 1]
+    return Level(_joined(graphs, links), region_of)
 
 
 def _with_look_alikes(graph: RegionGraph) -> RegionGraph:
     """This joins the sky on both sides of a tower, and a wall with its continuation that came into view later."""
-    directions = graph.looks / (np.linalg.norm(graph.looks, axis=1, keepdims=True) + 1e-9)
     found = []
     for start in range(0, max(1, graph.lasts.max()), _SPAN):
         present = np.flatnonzero((graph.firsts <= start + _SPAN) & (graph.lasts >= start))
-        likeness = directions[present] @ directions[present].T
-        np.fill_diagonal(likeness, -2)
-        found += [[present, present[others]] for others in np.argsort(-likeness, axis=1)[:, :_LOOK_ALIKES].T]
+        features = graph.looks[present, 3:] / graph.areas[present, None]
+        apart = (features**2).sum(axis=1) - 2 * features @ features.T  # squared, less a constant for each row
+        found += [[present, present[others]] for others in np.argsort(apart, axis=1)[:, : 1 + _LOOK_ALIKES].T]
     tails, heads = np.hstack(found)
-    contacts = _GAP_CONTACT * np.sqrt(np.minimum(graph.areas[tails], graph.areas[heads]))
-    contrasts = contacts * (_GAP_CONTRAST + _GAP_FEATURE_WEIGHT * distances(directions, tails, heads))
-    pairs = map(np.concatenate, zip(graph[4:], (tails, heads, contacts, contrasts), strict=True))
-    return RegionGraph(*graph[:4], *pairs).merged(np.arange(graph.region_count))
+    return graph.with_pairs(tails, heads, *np.zeros((2, len(tails))))
 
 
-def _costs(graph: RegionGraph) -> Array:
-    unlike = graph.mean_contrasts() + _FEATURE_WEIGHT * distances(graph.mean_looks(), graph.tails, graph.heads)
-    return np.asarray(unlike * graph.sizes() ** _SIZE_POWER / graph.enclosures() ** _ENCLOSURE_POWER)
+def _costs(size_power: float, graph: RegionGraph) -> Array:
+    sides = np.sqrt(graph.areas * graph.durations)
+    gaps, (features, colours) = _GAP_CONTACT * np.minimum(sides[graph.tails], sides[graph.heads]), unlikeness(graph)
+    border = (graph.contrasts + _GAP_CONTRAST * gaps) / (graph.contacts + gaps)
+    return np.asarray((border + features + _COLOUR_WEIGHT * colours) * graph.sizes() ** size_power)
 
 
-def _levels(graph: RegionGraph, counts: Array) -> Iterator[Array]:
-    level = Level.finest(graph)
-    for count in counts[counts >= _PARTS]:
-        yield (level := merge_down(level, outline_costs, count)).groups
-    level = level._replace(graph=_with_look_alikes(level.graph))
-    for count in counts[counts < _PARTS]:
-        yield (level := merge_down(level, _costs, count)).groups
+def levels_of(level: Level, counts: Array) -> Iterator[Array]:
+    """For each of the falling counts of regions on a frame, each part's region."""
+    level = merge_in_time(level, part_costs)
+    for count in counts:
+        level = merge_down(level, part_costs, max(count, _PARTS))
+        if count < _PARTS:
+            costs = partial(_costs, float(np.interp(count, *_SIZE_POWERS)))
+            level = merge_down(level._replace(graph=_with_look_alikes(level.graph)), costs, count)
+        yield level.groups
 
 
 def segment(context: MethodContext, parameters: EverythingParameters) -> MethodResult:
     carried = carried_stage(context, parameters)
 
     def compute(stage: Stage) -> None:
-        first_id = 1
+        first_id, counts = 1, np.geomspace(parameters.regions, _COARSEST, parameters.levels)
         for run in context.runs:
-            graph = _graph_of(carried, [run[place] for place in spaced(len(run), parameters.propose_every)])
-            ids = first_id + np.array([*_levels(graph, np.geomspace(parameters.regions, _COARSEST, parameters.levels))])
-            first_id += graph.region_count
+            keys = [run[place] for place in spaced(len(run), parameters.propose_every)]
+            volumes = _volumes(carried, keys, _WINDOW_SLACK * parameters.regions)
+            ids = first_id + np.array([*levels_of(Level.finest(volumes.graph), counts)])
+            first_id += volumes.graph.region_count
             for frame in context.counting(run):
-                finest = carried.get_map(frame)
-                stage.put_maps(frame, [finest.with_values(level[finest.values - 1]) for level in ids])
+                parts = carried.get_map(frame)
+                stage.put_maps(frame, [parts.with_values(level) for level in ids[:, volumes.groups[parts.values - 1]]])
 
     return MethodResult(
         LazySegmentation(context, context.stage("merging", parameters, compute).get_map, parameters.levels)

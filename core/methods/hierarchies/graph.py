@@ -76,6 +76,11 @@ class RegionGraph(NamedTuple):
         half = sparse.csr_array((weights, (self.tails, self.heads)), shape=(self.region_count, self.region_count))
         return sparse.csr_array(half + half.T)
 
+    def with_pairs(self, tails: Array, heads: Array, contacts: Array, contrasts: Array) -> "RegionGraph":
+        """A pair that is there already is added to."""
+        pairs = map(np.concatenate, zip(self[4:], (tails, heads, contacts, contrasts), strict=True))
+        return RegionGraph(*self[:4], *pairs).merged(np.arange(self.region_count))
+
     def merged(self, groups: Array) -> "RegionGraph":
         """`groups` gives each region its new number, from 0 and without gaps."""
         regions, count = _adding(groups), int(groups.max()) + 1
@@ -140,6 +145,11 @@ Costs = Callable[[RegionGraph], Array]
 """What it costs to merge each pair."""
 
 
+def _merged(level: Level, pairs: Array, prices: Array) -> Level:
+    graph, pairs = level.graph, pairs[np.argsort(prices[pairs], kind="stable")]
+    return level.merged(_match(graph.tails[pairs], graph.heads[pairs], graph.region_count))
+
+
 def merge_down(level: Level, costs: Costs, per_frame: float) -> Level:
     """Merges the cheapest pairs until an average frame has so many regions, or none are left that meet."""
     while len((graph := level.graph).tails) and (now := graph.per_frame) > per_frame:
@@ -148,10 +158,23 @@ def merge_down(level: Level, costs: Costs, per_frame: float) -> Level:
             min(max(1, int(graph.region_count * min(share, 2 - 2 * per_frame / now))), len(graph.tails)),
             costs(graph),
         )
-        cheapest = np.argpartition(prices, count - 1)[:count]
-        cheapest = cheapest[np.argsort(prices[cheapest], kind="stable")]
-        level = level.merged(_match(graph.tails[cheapest], graph.heads[cheapest], graph.region_count))
+        level = _merged(level, np.argpartition(prices, count - 1)[:count], prices)
     return level
+
+
+def merge_in_time(level: Level, costs: Costs) -> Level:
+    """Joins regions that follow one another, while that is cheaper than merging any two on one frame.
+
+    This leaves a frame as many regions as before, so `merge_down` may stop short of it.
+    """
+    while True:
+        graph, prices = level.graph, costs(level.graph)
+        begins = np.maximum(graph.firsts[graph.tails], graph.firsts[graph.heads])
+        follows = begins > np.minimum(graph.lasts[graph.tails], graph.lasts[graph.heads])
+        cheap = np.flatnonzero(prices < prices[~follows].min(initial=np.inf))
+        if not len(cheap):
+            return level
+        level = _merged(level, cheap, prices)
 
 
 def merge_levels(graph: RegionGraph, costs: Costs, counts: Array) -> Iterator[Array]:

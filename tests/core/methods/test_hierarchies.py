@@ -6,9 +6,7 @@ from skimage import data
 import tubelab.core as tubelab
 from tests.samples import moving_boxes, pictures_of
 from tubelab.core.formats.registry import read_dataset
-from tubelab.core.labels.runs import LabelMap
 from tubelab.core.methods.hierarchies import volumes
-from tubelab.core.methods.hierarchies.carrying import refit
 
 WITHOUT_MODEL = ["supervoxels", "spectral", "swa"]
 QUICK = {"everything": ["probes=8", "regions=30", "propose_every=4"]} | {name: ["window=4"] for name in WITHOUT_MODEL}
@@ -91,16 +89,6 @@ def test_everything_gives_what_enters_a_region_from_its_first_frames_on(levels_o
 
     def least_iou(level):
         found = level == np.bincount(level[truth]).argmax()
-        return 0 if found[0].any() else ((found & truth).sum((1, 2))[3:] / (found | truth).sum((1, 2))[3:]).min()
+        return 0 if found[0].any() else ((found & truth).sum((1, 2))[2:] / (found | truth).sum((1, 2))[2:]).min()
 
     assert max(map(least_iou, levels)) > 0.8
-
-
-def test_refitting_keeps_ids_moves_borders_and_names_what_is_new():
-    def columns(*values):
-        return LabelMap.from_array(np.array([values] * 2))
-
-    carried, proposed = columns(5, 5, 5, 5, 7, 7, 7, 7, 7, 7), columns(1, 1, 1, 2, 2, 2, 2, 2, 3, 3)
-    assert refit(carried, proposed, carried, 9) == columns(5, 5, 5, 7, 7, 7, 7, 7, 9, 9)
-    spread, earlier = columns(5, 5, 7, 7, 7, 7, 7, 7, 7, 7), columns(5, 5, 5, 5, 5, 5, 5, 5, 5, 7)
-    assert refit(spread, columns(1, 1, 2, 2, 2, 2, 2, 2, 2, 2), earlier, 9) == columns(5, 5, *[9] * 8)
