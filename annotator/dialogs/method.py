@@ -56,6 +56,7 @@ class MethodDialog(Dialog):
         self.method.chosen.connect(self._show_parameters)
         self.accepted.connect(self._run)
         self._show_parameters()
+        self.method.setFocus()
 
     def _chosen(self) -> Method:
         return METHODS[str(self.method.value)]
