@@ -138,10 +138,9 @@ class Shots:
         from ..runtime import disk_cache  # its file locks would add to the window's start
 
         with suppress(InputError, OSError):
-            if not self._cache_file.exists():
-                if not disk_cache.has_room(self._cache_file.parent, [self._cache_file], _CACHE_BYTES):
-                    disk_cache.trim(self._cache_file.parent, most_bytes=_CACHE_BYTES)
             write_whole(self._cache_file, msgspec.msgpack.encode(self._read_cache() | self._detected), durable=False)
+            if not disk_cache.has_room(self._cache_file.parent, [self._cache_file], _CACHE_BYTES):
+                disk_cache.trim(self._cache_file.parent, most_bytes=_CACHE_BYTES)
 
 
 def detect_cuts(source: PictureSource, progress: Progress = no_progress) -> Iterator[int]:
