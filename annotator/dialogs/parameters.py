@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import inspect
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from ...core.methods.parameters import Parameters, alternatives, as_text, choices_of
@@ -54,7 +53,6 @@ def _field(kinds: list[inspect.Type], value: Any) -> ParameterField:
         return ParameterField(box, box.isChecked)
     if options := _options(kinds):
         choice = Choice({n: _caption(each) for n, each in enumerate(options)})
-        choice.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         choice.show_value(options.index(value) if value in options else 0)
         return ParameterField(choice, lambda: options[choice.currentIndex()])
     if (bounds := _spin_range(only)) and isinstance(value, int):

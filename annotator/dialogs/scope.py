@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QRadioButton, QWidget
 
 from ...viewer.model.state import ViewState
@@ -26,7 +25,6 @@ class ScopeDialog(Dialog):
         annotation, selected = state.annotation, state.selection.region
         others = [region for region in reversed(state.annotation.stacked()) if region.id != state.selection.region]
         self.partner = Choice({region.id: region.name for region in others}, characters=16)
-        self.partner.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         for place, region in enumerate(others):
             self.partner.setItemIcon(place, swatch(region.colour))
         frame, chosen = state.frame, state.selection.range

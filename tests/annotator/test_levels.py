@@ -1,4 +1,5 @@
 import numpy as np
+from PySide6.QtCore import Qt
 
 from tests.samples import SHAPE, write_vsb
 
@@ -38,3 +39,13 @@ def test_blank_work_offers_to_divide_the_video(user, late_model, monkeypatch):
     )
     user.take_step("Divide video")
     assert [method.name for method in started] == ["everything"]
+
+
+def test_the_method_is_chosen_by_typing(user, qtbot):
+    user.run("run-method")
+    dialog = user.dialog()
+    qtbot.keyClicks(dialog.focusWidget(), "ev")
+    assert dialog.method.value == "everything"
+    assert "propose_every" in dialog.form.fields
+    assert dialog.method.focusPolicy() & Qt.FocusPolicy.TabFocus
+    dialog.reject()

@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable, Iterable, Mapping
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QAction, QResizeEvent
+from PySide6.QtGui import QAction, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -149,6 +149,12 @@ class Choice(QComboBox):
         self._values: list[object] = []
         self.offer(options or {})
         self.activated.connect(lambda index: self.chosen.emit(self._values[index]))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        """A dialog has no canvas, so there it takes the keys like any other field."""
+        if isinstance(self.window(), QDialog):
+            self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        super().showEvent(event)
 
     @property
     def value(self) -> object:
