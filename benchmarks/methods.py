@@ -30,6 +30,8 @@ from .common import TUBELAB, cost_of, long_video, show
 from .splits import part_of
 
 VALIDATION_FRAMES, EXCERPT_FRAMES, LAST_FRAMES = slice(40), slice(17), slice(-17, None)
+LOOKED_AT = "drift-chicane", "motorbike"
+"""These were held out, but their failures have since shaped the rules on what moves."""
 SEGTRACK = "SegTrackv2", "SegTrack_v1_jpeg"
 
 
@@ -50,7 +52,8 @@ def clips(bench, datasets, chosen=None, without=()):
                 pairs = pair_with_pictures(video.frames, truth.frames, clip.name)
                 labels = {f: truth.labels(own).to_array(np.int32) for own, f in pairs.items() if f in frames}
                 source = excerpt(video, range(frames[0], frames[-1] + 1)) if chosen else video
-                yield Clip(part_of(dataset, clip.name), clip.name, MethodContext(source), labels)
+                part = "looked at" if clip.name in LOOKED_AT else part_of(dataset, clip.name)
+                yield Clip(part, clip.name, MethodContext(source), labels)
 
 
 def validation_clips(bench):
@@ -58,7 +61,7 @@ def validation_clips(bench):
 
 
 def held_out_excerpts(bench, chosen=EXCERPT_FRAMES):
-    return (clip for clip in clips(bench, ["DAVIS_train_mp4"], chosen) if clip.part == "held out")
+    return (clip for clip in clips(bench, ["DAVIS_train_mp4"], chosen) if clip.part != "tuned on")
 
 
 def run(name, context, **changes):
@@ -127,9 +130,9 @@ def objects_last_frames(bench):
 
 
 def one_object(bench):
-    """What `objects_davis` is held against: propagating the first true mask on the held-out clips."""
+    """What `objects_davis` is held against: propagating the first true mask on the two clips that were not tuned on."""
     _loaded, seconds = load_sam(), []
-    for clip in (clip for clip in validation_clips(bench) if clip.part == "held out"):
+    for clip in (clip for clip in validation_clips(bench) if clip.part != "tuned on"):
         truth, began = np.stack([*clip.truth.values()]).clip(max=1).astype(np.uint8), time.process_time()
         track(clip.context.source, truth, "sam2")
         seconds.append((time.process_time() - began) / len(truth))

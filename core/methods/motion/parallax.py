@@ -73,9 +73,14 @@ def _shifts_with_the_ground(motion: IndependentMotion, mask: Mask) -> bool:
 
 
 def is_parallax(motion: IndependentMotion, mask: Mask) -> bool:
-    """Whether the mask shifts against the camera's flow, but only as a static thing in its place would."""
-    inside = mask.to_array()
-    if not mask or (shift := _distance(motion.flow[inside], 0)) <= _APART * motion.noise:
+    """Whether the camera's motion would shift a static thing in the mask's place as much as the mask shifts.
+
+    That includes a shift too small for one frame to show, since trajectories add it up.
+    """
+    if not mask:
         return False
-    is_swung = shift < _SWING * _distance(motion.camera[inside], 0) and not motion.moves(inside)
-    return is_swung or _shifts_with_the_ground(motion, mask)
+    inside, tolerance = mask.to_array(), _APART * motion.noise
+    shift, swing = _distance(motion.flow[inside], 0), _SWING * _distance(motion.camera[inside], 0)
+    if max(shift, tolerance) < swing and not motion.moves(inside):
+        return True
+    return shift > tolerance and _shifts_with_the_ground(motion, mask)

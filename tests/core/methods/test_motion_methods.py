@@ -143,14 +143,14 @@ def test_parallax_is_told_from_motion(pan, nearest_ground, foot, speed, is_stati
     assert is_parallax(motion, thing) == is_static
 
 
-@pytest.mark.parametrize(("pan", "is_static"), [(-10, True), (-1, False), (0, False)])
-def test_a_slight_shift_is_parallax_only_during_a_fast_pan(pan, is_static):
+@pytest.mark.parametrize("shift", [-0.7, -0.3])
+@pytest.mark.parametrize(("pan", "is_static"), [(-10, True), (-2, False), (0, False)])
+def test_a_slight_shift_is_parallax_only_during_a_fast_pan(shift, pan, is_static):
     thing = Mask.from_box((120, 200), (120, 30, 40, 70))
     flow, speeds = np.zeros((120, 200, 2), np.float32), np.zeros((120, 200), np.float32)
-    flow[thing.to_array(), 0] = -0.7
+    flow[thing.to_array(), 0] = shift
     camera = np.broadcast_to(np.float32([pan, 0]), flow.shape)
     motion = IndependentMotion(flow, camera, speeds, abs(flow[..., 0]), noise=0.25)
-    assert stands_out(motion, thing)
     assert is_parallax(motion, thing) == is_static
 
 
