@@ -88,6 +88,7 @@ class StatusBar(QStatusBar):
             self.addPermanentWidget(each)
         self.setFixedHeight(self.fontMetrics().height() + 12)
         self.saved.setMinimumWidth(self.fontMetrics().horizontalAdvance("No changes yet") + 16)
+        self._set_hint("")
         self._forget_hint = QTimer(self, singleShot=True, interval=_HINT_MILLISECONDS)
         self._forget_hint.timeout.connect(lambda: self._set_hint(""))
         self._pointer_update = Throttle(self, self._show_pointer)
