@@ -2,6 +2,8 @@
 
 import shutil
 import sys
+import time
+from timeit import repeat
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from tubelab.core.formats.images.mask_images import write_mask
 from tubelab.core.formats.registry import FORMATS, writable_formats
 from tubelab.core.labels.runs import LabelMap
 
-from .common import TUBELAB, best_seconds, cost_of, peer, show
+from .common import TUBELAB, cost_of, peer, show
 
 LENGTHS = 30, 300
 """In frames. The difference shows what a frame costs, and whether memory grows."""
@@ -54,10 +56,11 @@ def beside_pillow(bench):
             image.putpalette(bytes(range(256)) * 3)
             image.save(bench.scratch / f"{frame:05d}.png")
 
-    ours = best_seconds(
-        lambda: export(read_source(project), bench.scratch / "masks", ExportOptions("masks", overwrite=True))
-    )
-    show("Export of 100 masks", ours, "s", peer=best_seconds(pillow), target="2 times")
+    def tubelab():
+        export(read_source(project), bench.scratch / "masks", ExportOptions("masks", overwrite=True))
+
+    ours, theirs = (min(repeat(work, timer=time.process_time, repeat=3, number=1)) for work in (tubelab, pillow))
+    show("Export of 100 masks, CPU", ours, "s", peer=theirs, target="2 times")
 
 
 def every_format(bench):

@@ -51,7 +51,7 @@ def peers(bench):
         paths = bench.need(f"Tracking/{kind}/truth"), bench.need(f"Tracking/{kind}/{tracker}")
         # The files are parsed anew each time, so that nothing is left over from the run before.
         seconds, scores = min((scored(parsed(*paths)) for _ in range(REPEATS)), key=lambda run: run[0])
-        whole = least_cost(TUBELAB, "evaluate", *paths, "--no-cache")
+        whole = least_cost(TUBELAB, "evaluate", *paths, "--no-cache", "--jobs", 1)  # as the peers run
         for name, (from_parsed, as_command) in PEERS.items():
             theirs = peer("trackers", name, kind, *paths, REPEATS)
             expected = {(video, category): figures for video, category, *figures in theirs["scores"]}
