@@ -1,4 +1,4 @@
-"""What some systems lack. A test that needs it is skipped there, with the reason."""
+"""What differs between systems. A test that needs what a system lacks is skipped there, with the reason."""
 
 import ctypes
 import sys
@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+import psutil
 import pytest
 
 IS_WINE = sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version")
@@ -32,3 +33,18 @@ def local_cluster(**options):
     from distributed import LocalCluster
 
     return LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address="127.0.0.1:0", **options)
+
+
+def is_open(path):
+    """Whether this process or one of its workers has the file open."""
+    if sys.platform == "win32":
+        try:
+            path.rename(path.with_name("moved")).rename(path)
+        except PermissionError:
+            return True
+        return False
+    for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
+        with suppress(psutil.Error):
+            if str(path.resolve()) in (file.path for file in process.open_files()):
+                return True
+    return False

@@ -36,6 +36,7 @@ class Assistant(QObject):
         self._remote = RemoteObject(Assistance)
         self.queue = RequestQueue(self._remote, lambda: self.weights, self.changed.emit)
         self._remote.lost.connect(self.queue.process_lost)
+        state.video_changed.connect(self._turn_to_video)
         self._getting: set[Model] = set()
         self._closed = False
 
@@ -47,6 +48,9 @@ class Assistant(QObject):
     @property
     def busy(self) -> bool:
         return self.queue.busy
+
+    def _turn_to_video(self) -> None:
+        self.queue.turn_to(self._state.video.pictures if self._state.video else None)
 
     def has_picture(self) -> bool:
         video = self._state.video

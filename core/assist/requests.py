@@ -53,6 +53,7 @@ class RequestQueue:
         self._waiting = deque[AssistRequest]()
         self._sent: AssistRequest | None = None
         self._opened: PictureSource | None = None
+        self._is_leaving = False
 
     @property
     def busy(self) -> bool:
@@ -60,6 +61,7 @@ class RequestQueue:
 
     def submit(self, request: AssistRequest, *, first: bool = False) -> None:
         self.withdraw(request.asker)
+        self._is_leaving = False
         self._waiting.insert(0 if first else len(self._waiting), request)
         self._send_next()
 
@@ -69,6 +71,11 @@ class RequestQueue:
         if self._sent and self._sent.asker is asker:
             self._sent.then = self._sent.failed = lambda _: None
 
+    def turn_to(self, source: PictureSource | None) -> None:
+        """The service lets go of any other video's file, once it has answered what was asked."""
+        self._is_leaving = source is not self._opened
+        self._send_next()
+
     def _send_next(self) -> None:
         if self._sent is None and self._waiting:
             request = self._sent = self._waiting.popleft()
@@ -76,6 +83,9 @@ class RequestQueue:
                 self._send(request)
             else:
                 self._open(request)
+        elif self._sent is None and self._is_leaving and self._opened is not None:
+            self._opened = None
+            self._remote.call("leave", then=lambda _: None, failed=lambda _: None)
         self._changed()
 
     def _open(self, request: AssistRequest) -> None:

@@ -34,6 +34,10 @@ class Assistance:
         self._source, self._weights, self._clicker = source, weights, None
         self._divider, self._neighbours = None, None
 
+    def leave(self) -> None:
+        del self._source
+        self._clicker, self._divider, self._neighbours = None, None, None
+
     def _clicks(self) -> "Clicker":
         from ..models.sam import load_sam
         from .clicks import Clicker

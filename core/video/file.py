@@ -4,7 +4,7 @@ import copy
 import hashlib
 import threading
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -51,6 +51,15 @@ def _deep_format(format: av.VideoFormat) -> str | None:
     if "f32" in format.name or "f16" in format.name:
         return "grayf32le" if is_grey else "gbrpf32le"
     return "gray16le" if is_grey else "rgb48le"
+
+
+def _numbered(decoded: Iterator[av.VideoFrame], times: Sequence[int]) -> Iterator[tuple[int, av.VideoFrame]]:
+    if not times:
+        yield from enumerate(decoded)
+        return
+    for picture in decoded:
+        if picture.pts is not None and (number := bisect_left(times, picture.pts)) < len(times):
+            yield from [(number, picture)] if times[number] == picture.pts else []
 
 
 class VideoFile(PictureSource):
@@ -133,29 +142,24 @@ class VideoFile(PictureSource):
             self._container.close()
             self._container = None
 
+    def __del__(self) -> None:
+        """The decoder's objects refer to each other, and on Windows a file cannot be moved until they are gone."""
+        self.close()
+
     def _seek(self, keyframe: int) -> None:
         """Demuxers may land past the keyframe asked for, so check, and fall back on earlier ones."""
         self._container = self._container or open_container(self.path)
         stream = self._container.streams.video[0]
         for attempt in range(keyframe, max(0, keyframe - 3), -1):
             self._container.seek(self._index.times[self._index.keyframes[attempt]], stream=stream)
-            decoded = self._numbered(self._container.decode(stream))
+            decoded = _numbered(self._container.decode(stream), self._index.times)
             landed = next(decoded, None)
             if landed and landed[1].key_frame and landed[0] <= self._index.keyframes[keyframe]:
                 self._decoded = chain([landed], decoded)
                 return
         self.close()
         self._container = open_container(self.path)
-        self._decoded = self._numbered(self._container.decode(video=0))
-
-    def _numbered(self, decoded: Iterator[av.VideoFrame]) -> Iterator[tuple[int, av.VideoFrame]]:
-        times = self._index.times
-        if not times:
-            yield from enumerate(decoded)
-            return
-        for picture in decoded:
-            if picture.pts is not None and (number := bisect_left(times, picture.pts)) < len(times):
-                yield from [(number, picture)] if times[number] == picture.pts else []
+        self._decoded = _numbered(self._container.decode(video=0), self._index.times)
 
     def _converted(self, decoded: av.VideoFrame, shrink: int = 1) -> Array:
         height, width = self._stored_shape  # screen recordings can change size midway

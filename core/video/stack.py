@@ -56,3 +56,6 @@ class PictureStack(PictureSource):
         if self._tiff is not None:
             self._tiff.close()
             self._tiff = None
+
+    def __del__(self) -> None:
+        self.close()

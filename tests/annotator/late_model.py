@@ -77,6 +77,9 @@ class LateModel(QObject):
     def open(self, source, weights):
         self.video = source.path.name
 
+    def leave(self):
+        self.video = None
+
     def encode_ahead(self, frames, view):
         assert self.video
 

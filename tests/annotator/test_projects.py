@@ -1,6 +1,8 @@
 import json
 
 import numpy as np
+import pytest
+import tifffile
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QInputDialog
@@ -8,6 +10,7 @@ from PySide6.QtWidgets import QInputDialog
 import tubelab.core as tubelab
 from tests.annotator.user import LEFT, NONE
 from tests.samples import moving_boxes, pictures_of, write_masks, write_video, write_vsb
+from tests.systems import is_open
 from tubelab.core.project.storage import store
 
 FIGURES = ("precision", "recall", "f")
@@ -204,6 +207,23 @@ def test_playing_a_video_backward_shows_every_frame(open_window, tmp_path):
     user.keys("Shift+Space")
     user.until(lambda: 0 in shown)
     assert all(abs(shown[frame] - (20 + 3 * frame)) <= 1 for frame in range(69))
+
+
+@pytest.mark.parametrize("name", ["clip.mp4", "clip.tif"])
+@pytest.mark.parametrize("leave", ["close", "open another"])
+def test_a_video_is_let_go_when_the_user_leaves_it(open_window, tmp_path, clip, name, leave):
+    """Windows cannot move or delete a file that is open."""
+    pictures, video = pictures_of(moving_boxes(12)), tmp_path / "film" / name
+    video.parent.mkdir()
+    (write_video if name.endswith("mp4") else tifffile.imwrite)(video, np.array(pictures))
+    user = open_window(video)
+    user.keys("Right", "G")
+    user.drag((10, 10), (12, 20))
+    user.keys("Return")
+    user.until(lambda: user.labels().any())
+    assert is_open(video)
+    user.close() if leave == "close" else user.open(clip, "ann")
+    user.until(lambda: not is_open(video), 10)
 
 
 def test_a_video_that_is_trimmed_while_open_takes_its_labels_along(open_window, tmp_path):

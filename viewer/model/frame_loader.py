@@ -62,6 +62,7 @@ class FrameLoader(QObject):
         self._labels.loaded.connect(self._labels_loaded)
         self._converted: tuple[DecodedPicture, QImage] | None = None
         self._reported_layers: set[object] = set()
+        self._announced = False
         self._newly_opened = QTimer(self, singleShot=True, interval=_OPENING_MILLISECONDS)
         self._newly_opened.timeout.connect(self._prefetch)
         state.video_changed.connect(self._open)
@@ -71,7 +72,8 @@ class FrameLoader(QObject):
         state.display_changed.connect(self._prefetch)
 
     def _frame_changed(self) -> None:
-        if not self.ready(self._state.frame):
+        self._announced = self.ready(self._state.frame)
+        if not self._announced:
             self._prefetch()
         elif not self._prefetch_soon.isActive():
             self._prefetch_soon.start()
@@ -86,7 +88,10 @@ class FrameLoader(QObject):
             self._pictures.stop()
         self._source, self._pictures = source, None
         if source:
-            self._pictures = Prefetcher(partial(self._load_pictures, source.clone()), _size_of, _PICTURE_BYTES)
+            reader = source.clone()
+            self._pictures = Prefetcher(
+                partial(self._load_pictures, reader), _size_of, _PICTURE_BYTES, end=reader.close
+            )
             self._pictures.loaded.connect(self._picture_loaded)
 
     def _load_pictures(self, reader: PictureSource, frame: int) -> Iterator[tuple[int, QImage | DecodedPicture]]:
@@ -123,7 +128,16 @@ class FrameLoader(QObject):
 
     def _picture_loaded(self, frame: int) -> None:
         if frame == self._state.frame:
+            self._announced = self.ready(frame)
             self.arrived.emit()
+
+    def is_on_show(self) -> bool:
+        """Whether the canvases have the whole of the current frame. It can be loaded before they have heard so."""
+        if not self.ready(self._state.frame):
+            return False
+        if not (announced := self._announced):
+            self._picture_loaded(self._state.frame)
+        return announced
 
     def _labels_loaded(self, key: LabelKey) -> None:
         self._picture_loaded(key[1])

@@ -66,7 +66,7 @@ class Playback(QObject):
         """Loops over the selected range, or else the whole video."""
         state = self._state
         now, waited = time.monotonic(), self._late
-        self._late = not self._frame_loader.ready(state.frame)
+        self._late = not self._frame_loader.is_on_show()
         if self._late:
             self._timer.start(round(1000 * self._period))
             return

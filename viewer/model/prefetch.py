@@ -24,13 +24,14 @@ class Prefetcher(QObject, Generic[Key, Value]):
         weigh: Callable[[Value], int],
         budget: int,
         rest: Callable[[], object] = lambda: None,
+        end: Callable[[], object] = lambda: None,
     ) -> None:
         """`load` yields the value for its key, and any others that come cheaply with it. `budget` is in bytes.
 
-        `rest` is called on the loading thread whenever nothing more is wanted.
+        `rest` is called on the loading thread whenever nothing more is wanted, and `end` when that thread stops.
         """
         super().__init__()
-        self._load, self._weigh, self.budget, self._rest = load, weigh, budget, rest
+        self._load, self._weigh, self.budget, self._rest, self._end = load, weigh, budget, rest, end
         self._cache: OrderedDict[Key, tuple[Value | InputError, int]] = OrderedDict()
         self._bytes = 0
         self._wanted: list[Key] = []
@@ -75,7 +76,7 @@ class Prefetcher(QObject, Generic[Key, Value]):
             with self._changed:
                 self._changed.wait_for(lambda: self._wanted or self._stopped)
                 if self._stopped:
-                    return
+                    break
                 key = self._wanted.pop(0)
                 if key in self._cache:
                     continue
@@ -89,6 +90,7 @@ class Prefetcher(QObject, Generic[Key, Value]):
                 self.crashed.emit(error)
             if not self._wanted:
                 self._rest()
+        self._end()
 
     def _keep(self, key: Key, value: Value | InputError, size: int) -> None:
         with self._changed:
