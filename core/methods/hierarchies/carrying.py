@@ -5,8 +5,8 @@ part is carried further for as long as the other key frame has nothing that fits
 just come into view.
 """
 
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +24,7 @@ from .graph import RegionGraph, spaced
 from .key_frames import COLOUR_SCALES, divide
 from .snapping import snapped
 
-PARTS_PER_REGION = 1.6
+_PARTS_PER_REGION = 1.6
 """A key frame has so many parts for each region of the finest level, so that its chance cuts can be merged away."""
 _CLEAR_GAIN = 15
 """A difference of colour, in the units of CIELAB."""
@@ -78,42 +78,43 @@ class _Carrier:
     def _colours(self, frame: int) -> Array:
         return np.asarray(lab(self._context.picture(frame)) * COLOUR_SCALES)
 
-    def _advance(self, own: _Pass, frame: int) -> LabelMap:
+    def _tick(self) -> None:
         self._context.tick(self._done, len(self._context.frames))
-        return own.snapped(own.tracker.advance(frame).labels, self._colours(frame))
+
+    def _carried(self, own: _Pass, frames: Sequence[int]) -> Iterator[LabelMap]:
+        for frame in frames:
+            self._tick()
+            yield own.snapped(own.tracker.advance(frame).labels, self._colours(frame))
 
     def _begin(self, frame: int, first_id: int) -> tuple[LabelMap, RegionGraph, _Pass]:
-        picture, parts = self._context.picture(frame), round(PARTS_PER_REGION * self._parameters.regions)
+        self._tick()
+        picture, parts = self._context.picture(frame), round(_PARTS_PER_REGION * self._parameters.regions)
         labels, graph = divide(picture, self._sam, self._dino, self._parameters.probes, parts)
         own = _Pass(self._tracker, first_id, graph.mean_looks()[:, :3].copy())
         labels = own.snapped(labels.with_values(labels.values + (first_id - 1)), self._colours(frame))
         self._tracker.start(frame, labels)
         return labels, graph, own
 
-    def _to_the_middle(self, own: _Pass, frames: Iterable[int]) -> dict[int, LabelMap]:
-        found = {}
-        for frame in frames:
-            found[frame], self._done = self._advance(own, frame), self._done + 1
-        return found
-
-    def _beyond(self, own: _Pass, other: _Pass, theirs: dict[int, LabelMap]) -> None:
-        """Goes on towards the other key frame, and adds to `theirs` what it lacks, until it lacks nothing."""
-        for frame in reversed(theirs):
-            colours, near, far = self._colours(frame), theirs[frame].to_array(), self._advance(own, frame).to_array()
-            labels = with_missing_parts(near, far, other.misfit(near, colours) - own.misfit(far, colours))
-            if np.array_equal(labels, near):
+    def _complete(self, near: dict[int, LabelMap], own: _Pass, other: _Pass, onward: Iterator[LabelMap]) -> None:
+        """The other pass goes `onward` past the middle, and adds to `near` what that lacks, until it lacks nothing."""
+        for frame, carried in zip(reversed(near), onward, strict=False):
+            colours, ours, theirs = self._colours(frame), near[frame].to_array(), carried.to_array()
+            labels = with_missing_parts(ours, theirs, own.misfit(ours, colours) - other.misfit(theirs, colours))
+            if np.array_equal(labels, ours):
                 return
-            theirs[frame] = LabelMap.from_array(labels)
+            near[frame] = LabelMap.from_array(labels)
 
     def _between(self, frames: Sequence[int], forward: _Pass, backward: _Pass, last: LabelMap) -> Array:
         """Writes the frames between two key frames, and returns their links. The later one has the parts `last`."""
         middle = (len(frames) + 1) // 2
-        ahead = self._to_the_middle(forward, frames[1:middle])
-        back = self._to_the_middle(backward, frames[-2 : middle - 1 : -1])
-        probe = forward._replace(tracker=forward.tracker.fork())
-        links = _links(self._advance(probe, frames[middle]), back.get(frames[middle], last))
-        self._beyond(forward, backward, back)
-        self._beyond(backward, forward, ahead)
+        rising, falling = self._carried(forward, frames[1:]), self._carried(backward, frames[-2::-1])
+        ahead = dict(zip(frames[1:middle], rising, strict=False))
+        self._done += len(ahead)
+        back = dict(zip(frames[-2 : middle - 1 : -1], falling, strict=False))
+        self._done += len(back)
+        links = _links(meeting := next(rising), back.get(frames[middle], last))
+        self._complete(back, backward, forward, chain([meeting], rising))
+        self._complete(ahead, forward, backward, falling)
         for frame, labels in (ahead | back).items():
             self._stage.put_maps(frame, [labels])
         return links

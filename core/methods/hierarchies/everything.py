@@ -20,6 +20,7 @@ _COARSEST, _PARTS = 2, 64
 """Regions on an average frame. Down to `_PARTS`, only those merge that touch."""
 _WINDOW, _WINDOW_SLACK = 12, 1.2
 """The parts of so many key frames are first merged by themselves, to so many times the finest level's regions."""
+_LINK_FEATURE_WEIGHT, _LINK_COLOUR_WEIGHT = 0.5, 0.25
 _LOOK_ALIKES, _SPAN = 6, 8
 """A region may also join so many that look most like it, among those of so many key frames, without touching them."""
 _GAP_CONTRAST, _GAP_CONTACT = 0.45, 0.3
@@ -36,8 +37,11 @@ def _joined(graphs: Sequence[RegionGraph], links: Array) -> RegionGraph:
     shifted = [
         each._replace(tails=each.tails + n, heads=each.heads + n) for each, n in zip(graphs, starts, strict=False)
     ]
-    tails, heads = links[:2].astype(np.int64)
-    return RegionGraph(*map(np.concatenate, zip(*shifted, strict=True))).with_pairs(tails, heads, *links[2:])
+    graph, (tails, heads) = RegionGraph(*map(np.concatenate, zip(*shifted, strict=True))), links[:2].astype(np.int64)
+    # Where the flow fails, large and unlike parts overlap. Their links must not outweigh the outlines between them.
+    features, colours = unlikeness(graph._replace(tails=tails, heads=heads))
+    contrasts = links[3] + links[2] * (_LINK_FEATURE_WEIGHT * features + _LINK_COLOUR_WEIGHT * colours)
+    return graph.with_pairs(tails, heads, links[2], contrasts)
 
 
 def _volumes(carried: Stage, keys: Sequence[int], per_frame: float) -> Level:

@@ -81,3 +81,13 @@ def test_dino_finds_two_views_of_a_cat_more_alike_than_the_cat_and_a_table():
     assert np.linalg.norm(features, axis=0) == pytest.approx(1, abs=1e-4)
     left, middle, right = (each.mean(axis=(1, 2)) for each in np.array_split(features, 3, axis=2))
     assert np.linalg.norm(left - right) < np.linalg.norm(left - middle) / 3
+
+
+def test_a_large_overlap_where_the_flow_failed_does_not_join_unlike_things(tmp_path):
+    stage, rider_grass_trees = Stage(tmp_path), stripes([0, 1, 2], [1, 1, 1])
+    graph = rider_grass_trees._replace(contacts=np.array([0.3, 0.3]), contrasts=np.array([0.3, 0.12]))
+    rider_onto_grass = np.array([[1, 2, 3, 1], [4, 5, 6, 5], [2, 2, 3, 2], [0, 0, 0, 0]], float)
+    stage.put(0, links=np.zeros((4, 0)), **graph._asdict())
+    stage.put(1, links=rider_onto_grass, **graph._asdict())
+    (groups,) = everything.levels_of(everything._volumes(stage, [0, 1], 3), np.array([2]))
+    assert groups.tolist() == [0, 1, 1, 0, 1, 1]
