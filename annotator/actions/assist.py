@@ -16,6 +16,8 @@ from ..commands import Caption, Command
 from ..context import Context
 from ..controllers.guidance import Advice, Step
 from ..controllers.levels import level_steps, showing_step, shown_hierarchy
+from ..controllers.proposals import ADOPTING
+from ..tools.dividing import Divide
 from ..tools.proposals import ClickToSegment
 from ..tools.toolbox import Toolbox
 
@@ -96,14 +98,23 @@ class AssistActions:
         return layer if result and result.content != "boundaries" else None
 
     def _adopt_all(self) -> None:
-        """The result is hidden, since it would lie over its own copy."""
-        if not (layer := self._level_to_choose() or self._scored_result()):
-            return
-        self._context.proposals.adopt(layer, None)
-        for each in self._state.layers:
+        level = self._level_to_choose()
+        if any(job.title == ADOPTING for job in self._context.jobs.running):
+            self._state.hint.emit("Wait until the adopting has finished.")
+        elif layer := level or self._scored_result():
+            self._state.set_mode("annotate")
+            self._context.proposals.adopt(layer, None, partial(self._adopted, layer, is_level=bool(level)))
+
+    def _adopted(self, layer: Layer, *, is_level: bool) -> None:
+        """The result is hidden, since it would lie over its own copy. A level's regions are merged next."""
+        state, tool = self._state, self._toolbox.tools["divide"]
+        for each in state.layers:
             each.style.visible["annotate"] &= each.name != layer.name or each.is_annotator
-        self._state.set_mode("annotate")
-        self._state.display_changed.emit()
+        state.display_changed.emit()
+        is_idle = state.display.mode == "annotate" and not self._toolbox.tool.draft
+        if is_level and is_idle and isinstance(tool, Divide) and self._context.assistant.has_picture():
+            tool.all_frames.setChecked(True)
+            self._toolbox.choose("divide")
 
     def _divide_video(self) -> None:
         from ...core.methods.registry import METHODS

@@ -14,6 +14,9 @@ from ...viewer.model.layers import Layer
 from ..session import Session
 from .editing import Editing
 
+ADOPTING = "Adopting"
+"""The job's title."""
+
 
 class Proposals:
     """Turns answers into edits, however late they come. The context owns it."""
@@ -58,11 +61,15 @@ class Proposals:
         self._say_if_empty(proposal)
         self._editing.take_in_answers()
 
-    def keep_found(self, label: str) -> Callable[[Sequence[FoundRegion]], None]:
+    def keep_found(
+        self, label: str, then: Callable[[], object] = lambda: None
+    ) -> Callable[[Sequence[FoundRegion]], None]:
         """Where a background job that starts now hands in the regions that it finds."""
-        return self._session.for_this_work(label, partial(self._add_found, label, self._state.selection.region))
+        return self._session.for_this_work(label, partial(self._add_found, label, self._state.selection.region, then))
 
-    def _add_found(self, label: str, selected_before: int | None, found: Sequence[FoundRegion]) -> None:
+    def _add_found(
+        self, label: str, selected_before: int | None, then: Callable[[], object], found: Sequence[FoundRegion]
+    ) -> None:
         """It leaves a drawing open, and the selection alone if the user has gone on to something else."""
         state, draft = self._state, self._editing.draft()
         if found and draft and draft.region:
@@ -70,9 +77,11 @@ class Proposals:
         added = self._editing.run_beside_drawing(Editor.add_found, found, label)
         if added is None:
             return
+        then()
         if added.ids:
             if draft is None and state.selection.region == selected_before:
-                state.selection.select_region(added.ids[0])
+                here = state.annotation.masks(state.frame) if state.annotation else {}
+                state.selection.select_region(next((n for n in added.ids if here.get(n)), added.ids[0]))
             state.hint.emit(f"{label}: {counted(len(added.ids), 'region')} to review. Shift+J accepts all.")
         else:
             state.hint.emit(f"{label}: there is nothing to add.")
@@ -80,11 +89,11 @@ class Proposals:
             frames = counted(added.frames_left_out, "frame")
             self._session.tell(f"{label} left out {frames} marked done. Edit ▸ Reopen frames opens them.")
 
-    def adopt(self, layer: Layer, region: int | None) -> None:
-        """One of a layer's regions or, with None, all."""
+    def adopt(self, layer: Layer, region: int | None, then: Callable[[], object] = lambda: None) -> None:
+        """One of a layer's regions or, with None, all. `then` is called once they have been added."""
         if layer.segmentation:
             work = partial(adopt, layer.segmentation, region, layer.level)
-            self._jobs.start("Adopting", partial(run_in_process, work), self.keep_found("Adopt"))
+            self._jobs.start(ADOPTING, partial(run_in_process, work), self.keep_found("Adopt", then))
 
     def suggest_attributes(self) -> None:
         state, editor = self._state, self._session.editor

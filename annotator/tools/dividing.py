@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QMouseEvent, QPainter
+from PySide6.QtWidgets import QCheckBox
 
 from ...core.assist.dividing.hierarchy import DEFAULT_REGIONS, RegionHierarchy
 from ...core.errors import counted
@@ -20,6 +21,7 @@ from ...core.labels.runs import LabelMap, Mask
 from ...core.models.catalogue import SAM2
 from ...core.project import whole_frames
 from ...core.project.document import Change
+from ...core.project.long_edits import is_slow_to_restack
 from ...viewer.canvas.canvas import Canvas, Pixel
 from ...viewer.canvas.render import Overlay
 from ...viewer.widgets.basic import label, slider
@@ -74,6 +76,8 @@ class Divide(Tool):
         self.slider.setValue(_COUNTS.index(DEFAULT_REGIONS))
         self.slider.valueChanged.connect(self._cut_hierarchy)
         self._controls = [label("Coarse", "muted"), self.slider, label("Fine", "muted")]
+        self.all_frames = QCheckBox("Merge on all frames")
+        self.all_frames.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._ask_soon = Throttle(canvas, self._ask, 300)
         for signal in (self.state.frame_changed, self.state.video_changed):
             signal.connect(self._frame_changed)
@@ -241,9 +245,19 @@ class Divide(Tool):
 
     def _merge(self, annotation: Annotation, gesture: _Gesture, regions: list[int]) -> None:
         target = self._target(annotation, gesture)
-        if self.context.editing.run_beside_drawing(whole_frames.merge_on_frame, gesture.frame, regions, target):
+        name, sources = annotation.regions[target].name, [region for region in regions if region != target]
+
+        def show(where: str) -> None:
             self.state.selection.select_region(target)
-            self.state.hint.emit(f"Merged into {annotation.regions[target].name} on frame {gesture.frame}.")
+            self.state.hint.emit(f"Merged into {name} on {where}.")
+
+        if self.all_frames.isChecked() and sources:
+            is_slow, done = is_slow_to_restack(annotation, sources, None), partial(show, "all frames")
+            self.context.background_edits.run(
+                "Merge", lambda editor: editor.merge(sources, target), done, is_slow=is_slow
+            )
+        elif self.context.editing.run_beside_drawing(whole_frames.merge_on_frame, gesture.frame, regions, target):
+            show(f"frame {gesture.frame}")
 
     def _split(self, frame: int, path: list[Pixel]) -> None:
         """Along a line or, for a single pixel, around the part there."""
@@ -303,7 +317,7 @@ class Divide(Tool):
         if not self._is_labelled():
             return Advice("This frame has no regions yet.", [Step("Propose regions", "divide")])
         count = len(self._unnamed())
-        return Advice(_GESTURES, [Step(f"Name next ({count})", self._name_next)] if count else ())
+        return Advice(_GESTURES, [Step(f"Name next ({count})", self._name_next)] if count else (), [self.all_frames])
 
     def overlays(self) -> list[Overlay]:
         annotation, gesture, white = self.state.annotation, self._gesture, palette({}, argb("#ffffff"))

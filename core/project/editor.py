@@ -232,8 +232,10 @@ class Editor:
         """Moves it up the stack, where it covers more, or down for negative `steps`."""
         return self._apply_to([region], lambda each: edits.restack(each, region, steps))
 
-    def merge(self, region: int, into: int, frames: range | None = None) -> bool:
-        return self._apply_to([region, into], lambda each: edits.merge(each, region, into, frames), frames)
+    def merge(self, region: int | Collection[int], into: int, frames: range | None = None) -> bool:
+        """One region or several, as one step."""
+        regions = self._one_or_several(region)
+        return self._apply_to([*regions, into], lambda each: edits.merge(each, regions, into, frames), frames)
 
     def swap(self, region: int, other: int, frames: range | None = None) -> bool:
         return self._apply_to([region, other], lambda each: edits.swap(each, region, other, frames), frames)

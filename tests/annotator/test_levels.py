@@ -49,3 +49,24 @@ def test_the_method_is_chosen_by_typing(user, qtbot):
     assert "propose_every" in dialog.form.fields
     assert dialog.method.focusPolicy() & Qt.FocusPolicy.TabFocus
     dialog.reject()
+
+
+def test_after_adopting_a_level_a_drag_merges_through_the_video(open_window, clip, tmp_path):
+    stripes = np.broadcast_to(np.arange(SHAPE[1]), (8, *SHAPE))
+    result = write_vsb(tmp_path / "stripes", "clip", levels=[stripes // width + 1 for width in (10, 20)])
+    user = open_window(clip, results=[result])
+    user.state.set_mode("annotate")
+    user.take_step("Finer")
+    for _ in range(2):
+        user.steps()["Adopt this level"].click()
+    assert "Adopt this level" in user.steps()
+    user.until(lambda: user.state.annotation.regions)
+    count, before = len(user.state.annotation.regions), user.labels(7)
+    assert count == len(np.unique(stripes // 10))
+
+    user.drag((5, 30), (25, 30))
+    assert len(user.state.annotation.regions) == count - 2
+    assert all(len(np.unique(user.labels(frame)[:, :30])) == 1 for frame in range(8))
+    assert user.state.annotation.entry(7, user.state.selection.region).state == "propagated"
+    user.run("undo")
+    assert np.array_equal(user.labels(7), before)

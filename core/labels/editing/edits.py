@@ -6,6 +6,8 @@ Where a function takes `frames`, None means the whole video.
 import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import msgspec
@@ -163,24 +165,26 @@ def copy_frame(annotation: Annotation, source: int, target: int, regions: Collec
     return Edit("Copy to next frame", changes)
 
 
-def merge(annotation: Annotation, source: int, target: int, frames: range | None) -> Edit:
-    """Give `source`'s pixels and boxes to `target`. Over the whole video, `source` ceases to exist."""
-    check_unlocked(annotation, source, target)
-    if source == target:
+def merge(annotation: Annotation, source: int | Collection[int], target: int, frames: range | None) -> Edit:
+    """Give the pixels and boxes of one or several sources to `target`. Over the whole video, they cease to exist."""
+    sources = dict.fromkeys(source if isinstance(source, Collection) else [source], target)
+    check_unlocked(annotation, *sources, target)
+    if target in sources:
         raise InputError("A region cannot be merged with itself")
-    changes: Draft = {} if frames is not None else {_region_key(source): None}
-    for frame in _within(annotation.frames_of(source), frames):
-        masks = annotation.masks(frame)
-        entries = [entry for region in (source, target) if (entry := annotation.entry(frame, region))]
-        merged = annotation.mask(frame, source) | annotation.mask(frame, target)
-        unreviewed = any(entry.state == "propagated" for entry in entries)
-        changes[Key("mask", frame, source)] = None
-        changes |= _placed(annotation, frame, masks, {target: merged}, {source: target})
+    changes: Draft = {} if frames is not None else dict.fromkeys(map(_region_key, sources))
+    for frame in _within({frame for region in sources for frame in annotation.frames_of(region)}, frames):
+        entries = {region: entry for region in (*sources, target) if (entry := annotation.entry(frame, region))}
+        merged = reduce(or_, (annotation.mask(frame, region) for region in entries))
+        unreviewed = any(entry.state == "propagated" for entry in entries.values())
+        changes |= dict.fromkeys(Key("mask", frame, region) for region in sources if region in entries)
+        changes |= _placed(annotation, frame, annotation.masks(frame), {target: merged}, sources)
         if unreviewed and isinstance(joined := changes[Key("mask", frame, target)], RegionMask):
             changes[Key("mask", frame, target)] = msgspec.structs.replace(joined, state="propagated")
-    moved, left = _divided_boxes(annotation, source, frames)
-    if moved.boxes:
-        changes |= with_boxes(source, left) | with_boxes(target, _around_both(annotation.tube(target), moved))
+    tube = annotation.tube(target)
+    for region in sources:
+        moved, left = _divided_boxes(annotation, region, frames)
+        if moved.boxes:
+            changes |= with_boxes(region, left) | with_boxes(target, tube := _around_both(tube, moved))
     return Edit("Merge regions", _keeping_frames_finished(annotation, changes))
 
 
