@@ -26,7 +26,7 @@ _LOOK_ALIKES, _SPAN = 6, 8
 _GAP_CONTRAST, _GAP_CONTACT = 0.45, 0.3
 """Any two regions count as having a short border of middling contrast, besides their real one."""
 _COLOUR_WEIGHT = 0.27
-_SIZE_POWERS = (3, 12), (0.2, 0.01)
+_SIZE_POWERS = (3, 12), (0.2, 0.03)
 """By regions on a frame. Size counts little, so that a small thing outlasts a cut through a large surface. Only in the
 last few levels does it count more, since they would otherwise have one region and some specks."""
 
