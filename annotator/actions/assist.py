@@ -123,8 +123,9 @@ class AssistActions:
         method, state = METHODS["everything"], self._state
         if any(job.title == f"Running {method.name}" for job in self._context.jobs.running):
             state.hint.emit("The video is being divided already.")
-        elif (made := state.layer(("result", method.name))) and not state.display.is_visible(made):
-            made.style.visible[state.display.mode] = True
+        elif made := state.layer(("result", method.name)):
+            made.style.visible["annotate"] = True
+            state.set_mode("annotate")
             state.display_changed.emit()
         else:
             self._context.assistant.with_models(method.models, partial(start_method, self._context, method, {}))

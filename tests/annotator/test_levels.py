@@ -70,3 +70,11 @@ def test_after_adopting_a_level_a_drag_merges_through_the_video(open_window, cli
     assert user.state.annotation.entry(7, user.state.selection.region).state == "propagated"
     user.run("undo")
     assert np.array_equal(user.labels(7), before)
+
+
+def test_dividing_a_divided_video_offers_its_levels_even_from_inspect(open_window, clip, tmp_path):
+    levels = [np.ones((8, *SHAPE), int)] * 2
+    user = open_window(clip, results=[write_vsb(tmp_path / "everything", "clip", levels=levels)])
+    user.state.set_mode("inspect")
+    user.run("divide-video", wait=False)
+    assert "Adopt this level" in user.steps()
