@@ -68,6 +68,12 @@ _AREA = Qt.DockWidgetArea
 _DOCKS = ("Videos", "Regions and layers", "Scores", "Timeline")
 
 
+def _import_for_tools(progress: object) -> None:
+    """The first stroke needs these, and the first frame does not. `numpy.unique` loads the second."""
+    for name in ("cv2", "numpy.ma"):
+        import_module(name)
+
+
 class MainWindow(QMainWindow):
     """Lays out the canvas and the panels around one `Context`, and gives them the menus."""
 
@@ -256,14 +262,14 @@ class MainWindow(QMainWindow):
         self.when_idle(return_free_memory, 1000)
         self.context.jobs.changed.connect(self._show_placeholder)
         cast(QApplication, QApplication.instance()).focusChanged.connect(self._focus_changed)
-        # The first stroke needs OpenCV; the first frame does not.
-        QTimer.singleShot(50, self, lambda: self.context.jobs.start("", lambda _: import_module("cv2"), lambda _: None))
+        QTimer.singleShot(50, self, lambda: self.context.jobs.start("", _import_for_tools, lambda _: None))
 
     def when_idle(self, work: Callable[[], object], milliseconds: int) -> None:
         """Runs `work` whenever the user has paused for so long."""
         idle, state = Throttle(self, work, milliseconds), self.state
         for signal in (state.frame_changed, state.labels_changed, state.display_changed, self.canvas.hovered):
             signal.connect(idle.put_off)
+        self.session.leaving.connect(idle.put_off)
 
     def _focus_changed(self, old: QWidget | None, new: QWidget | None) -> None:
         """Enter and Esc belong to a text field while it has the focus; afterwards keys go to the canvas again."""

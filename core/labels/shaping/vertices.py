@@ -4,14 +4,13 @@ The outline is kept exactly, step by step, and the vertices are only handles on 
 between its two neighbours, so the rest of the mask stays as it was.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ...arrays import Array, Floats, Shape
 from ..runs import Mask, expand
-from .crops import Crop
 
 Point = tuple[float, float]
 
@@ -66,10 +65,34 @@ class Vertex(NamedTuple):
     number: int
 
 
-def _ring(contour: Array, tolerance: float) -> Ring:
+def _sides(mask: Mask) -> tuple[Array, Array]:
+    """The upright sides of the mask's pixels, each from x and y to x and y. The mask lies to their left."""
+    width, (starts, ends) = mask.shape[1], mask.edges.reshape(-1, 2).T
+    counts = (ends - 1) // width - starts // width + 1
+    rows = expand(starts // width, counts)[:, None]
+    x = (np.repeat(mask.edges.reshape(-1, 2), counts, axis=0) - rows * width).clip(0, width).ravel()
+    tails, heads = (np.column_stack([x, (rows + steps).ravel()]).astype(np.int32) for steps in ((0, 1), (1, 0)))
+    return tails, heads
+
+
+def _loops(mask: Mask) -> Iterator[Array]:
+    """The corners of each piece and each hole, in order. Pixels that touch diagonally are one piece."""
+    tails, heads = _sides(mask)
+    count, ends = len(tails), np.concatenate([heads, tails])
+    # Along a line between two rows, the ends of sides pair off: one arrives, and its partner leaves.
+    pairs = np.sort(np.lexsort((np.arange(2 * count) % 2, *ends.T)).reshape(-1, 2), axis=1)
+    following = dict(zip(pairs[:, 0].tolist(), (pairs[:, 1] - count).tolist(), strict=True))
+    for first in (side for side in range(count) if side in following):
+        loop = [first]
+        while (side := following.pop(loop[-1])) != first:
+            loop.append(side)
+        steps = np.stack([heads[loop[-1:] + loop[:-1]], tails[loop]], axis=1)
+        yield np.roll(steps[steps[:, 0, 0] != steps[:, 1, 0]].reshape(-1, 2), -1, axis=0)
+
+
+def _ring(points: Array, tolerance: float) -> Ring:
     import cv2
 
-    points = contour[(contour != np.concatenate([contour[1:], contour[:1]])).any(axis=1)]
     if len(points) == 4:  # a rectangle, as most specks are
         return Ring(points.astype(np.float64), np.arange(4))
     simple = cv2.approxPolyDP(points, tolerance, closed=True)[:, 0]
@@ -87,16 +110,7 @@ class Outline(NamedTuple):
     @classmethod
     def of(cls, mask: Mask, tolerance: float = 1.5) -> "Outline":
         """Straight lines between the vertices would stray from the outline by no more than `tolerance` pixels."""
-        import cv2
-
-        if not mask:
-            return cls(mask.shape, [])
-        crop = Crop.around(mask)
-        # OpenCV follows the centres of pixels. At twice the size, those round to the corners of ours.
-        doubled = cv2.resize(crop.pixels(mask), None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
-        contours, _ = cv2.findContours(doubled, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-        corner = np.array([crop.left, crop.top], np.int32)
-        return cls(mask.shape, [_ring((each[:, 0] + 1) // 2 + corner, tolerance) for each in contours])
+        return cls(mask.shape, [_ring(corners, tolerance) for corners in _loops(mask)])
 
     def nearest_vertex(self, point: Point) -> tuple[float, Vertex]:
         """With its distance. The outline must not be empty."""
