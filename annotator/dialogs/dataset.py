@@ -10,10 +10,10 @@ from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QCheckBox, QInputDialog, QLineEdit, QPushButton
 
 from ...core.errors import InputError, counted
-from ...core.evaluation.overview import THUMBNAIL, Columns, Row, Total, survey
+from ...core.evaluation.overview_rows import THUMBNAIL, Columns, Row, Total
 from ...core.project.progress import WorkProgress
 from ...core.report.tables import Cell, cell_text
-from ...core.runtime.jobs import stream_from_process
+from ...core.runtime.jobs import call_by_name, stream_from_process
 from ...viewer.model.jobs import Job
 from ...viewer.widgets.basic import Choice, Dialog, column, label, row
 from ...viewer.widgets.tables import Table
@@ -120,7 +120,8 @@ class DatasetView(Dialog):
     def _survey(self, metric: str | None) -> None:
         self._stop()
         assert self._session.datasets is not None
-        work = partial(stream_from_process, partial(survey, self._session.datasets, metric))
+        survey = partial(call_by_name, "evaluation.overview:survey", self._session.datasets, metric)
+        work = partial(stream_from_process, survey)
         self._job = self._context.jobs.stream("Reading the dataset", work, partial(self._add, metric))
 
     def _start_columns(self, metric: str | None, columns: Columns) -> None:

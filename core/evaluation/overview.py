@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-import msgspec
 from PIL import Image
 
 from ..errors import InputError
@@ -17,51 +16,18 @@ from ..formats.registry import format_of
 from ..labels.editing.verdicts import has_only_reviewed
 from ..metrics.base import AnyMetric, Figures, VideoScores
 from ..metrics.registry import METRICS, find_metrics
-from ..project.progress import WorkProgress, progress_on
+from ..project.progress import progress_on
 from ..project.sources import LinkedDatasets
 from ..runtime.executors import WorkerPool, cores, run_with_help
 from ..runtime.progress import Progress
 from ..video.open import open_video
 from .datasets import Run, evaluate
 from .defaults import live_metrics, own_metrics
+from .overview_rows import THUMBNAIL, Columns, Row, Total
 from .pairing import PairOptions
 
-THUMBNAIL = 96, 54
 _MOST_CORES = 4
 """Each has a process of its own, beside the window's."""
-
-
-class Row(msgspec.Struct):
-    """A later row for the same video adds to the earlier one."""
-
-    video: str
-    thumbnail: bytes = b""
-    finished: dict[str, int] = {}
-    """Frames, by annotator."""
-    work: list[WorkProgress] = []
-    """Of the assignees, and of whoever has labelled it in the project."""
-    attributes: list[str] = []
-    """Words to filter by: the camera's motion, classes, and attributes as `name=value`."""
-    scores: dict[str, Figures] = {}
-    """By result, then by heading. A hierarchy is scored at its best level."""
-    problem: str = ""
-
-
-class Columns(NamedTuple):
-    """The scores that the rows will have."""
-
-    headings: list[str]
-    offered: dict[str, str]
-    """The titles of all metrics, by name."""
-
-
-class Total(NamedTuple):
-    """One result's figures over all the videos on which it was scored, as `evaluate` combines them."""
-
-    result: str
-    videos: int
-    figures: Figures
-    """By heading."""
 
 
 def _describe(clip: Clip) -> Row:
