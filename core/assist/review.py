@@ -1,6 +1,6 @@
 """Which propagated masks most need a person's eye, and why."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
@@ -42,13 +42,14 @@ def _doubt(entry: RegionMask) -> float:
     return 1 - (_UNKNOWN_CONFIDENCE if entry.confidence is None else entry.confidence)
 
 
+def _greatest_doubt(entries: Mapping[int, RegionMask]) -> float | None:
+    return max((_doubt(entry) for entry in entries.values() if entry.state == "propagated"), default=None)
+
+
 def doubts(annotation: Annotation) -> dict[int, float]:
     """For each frame with propagated masks, 1 minus the lowest confidence among them."""
-    return {
-        frame: max(values)
-        for frame, entries in sorted(annotation.entries.items())
-        if (values := [_doubt(entry) for entry in entries.values() if entry.state == "propagated"])
-    }
+    found = ((frame, annotation.derived(frame, _greatest_doubt)) for frame in sorted(annotation.entries))
+    return {frame: doubt for frame, doubt in found if doubt is not None}
 
 
 def _stretches(annotation: Annotation, region: int) -> Iterator[tuple[dict[int, RegionMask], list[int]]]:

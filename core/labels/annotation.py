@@ -7,17 +7,18 @@ the live scorer need to understand nothing but "this key now has this value".
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
 
-from ..arrays import Shape
+from ..arrays import Array, Shape
 from .regions import Camera, Region
 from .runs import BACKGROUND, IGNORE, LabelMap, Mask, covered_area
 from .tracking_rules import TrackingRules
 from .tubes import Tube
 
+T = TypeVar("T")
 State = Literal["drawn", "propagated", "accepted"]
 Status = Literal["to do", "in progress", "done", "reviewed"]
 Outcome = Literal["handed in", "approved", "returned"]
@@ -129,6 +130,11 @@ def _differing_frames(old: Tube | None, new: Tube | None) -> set[int]:
     return {frame for frame, _ in (old.boxes.items() ^ new.boxes.items()) | (old.details.items() ^ new.details.items())}
 
 
+def _digest(entries: Mapping[int, RegionMask]) -> bytes:
+    masks = [(region, each.packed, each.state == "propagated") for region, each in sorted(entries.items())]
+    return hashlib.sha256(msgspec.msgpack.encode(masks)).digest()
+
+
 class Annotation:
     """One annotator's regions on one video, each with masks, boxes or both, and their comments.
 
@@ -151,12 +157,13 @@ class Annotation:
         self._facts: dict[int, VideoFacts] = {}
         self._frames_of: dict[int, set[int]] = {}
         self._lifetimes: dict[int, tuple[int, int]] = {}
+        self._by_state: dict[int, dict[State | None, Array]] = {}
         self._with_propagated: set[int] = set()
         self._flat: dict[int, LabelMap] = {}
         self._unpacked: dict[bytes, Mask] = {}
         """The masks of the frame that was read last. An edit of it reads them several times."""
         self._gap_areas: dict[int, int] = {}
-        self._digests: dict[int, bytes] = {}
+        self._derived: dict[int, dict[object, Any]] = {}
         self._tube_digests: dict[int, bytes] = {}
         self._states: FrameStates | None = None
         self._tubes_by_frame: dict[int, tuple[int, ...]] | None = None
@@ -172,6 +179,12 @@ class Annotation:
             setattr(clone, name, value.copy() if isinstance(value, dict | set) else value)
         clone.entries = {frame: entries.copy() for frame, entries in self.entries.items()}
         clone._frames_of = {region: frames.copy() for region, frames in self._frames_of.items()}
+        return clone
+
+    def only_regions(self) -> "Annotation":
+        """One without any frames, on which to try out changes."""
+        clone = Annotation(self.shape, every_pixel=self._every_pixel)
+        clone.regions, clone._unpacked = self.regions.copy(), self._unpacked
         return clone
 
     @property
@@ -223,8 +236,9 @@ class Annotation:
         """Returns the frames whose masks or boxes may have changed."""
         touched: set[int] = set()
         tables = self._tables()
-        if not all(self._only_reshapes(key, item) for key, item in changes.items()):
+        if not all(self._keeps_states(key, item) for key, item in changes.items()):
             self._states = None
+        had_gaps = {key.frame: self.has_forbidden_gaps(key.frame) for key in changes} if self._states else {}
         for key, item in changes.items():
             if key.kind == "mask":
                 self._set_entry(key.frame, key.id, item if isinstance(item, RegionMask) else None)
@@ -245,15 +259,17 @@ class Annotation:
                 tables[key.kind][place] = item
         for frame in touched:
             self._flat.pop(frame, None)
-            self._digests.pop(frame, None)
+            self._derived.pop(frame, None)
         self._with_propagated -= {n for n in touched & self._with_propagated if not self.unreviewed_regions(n)}
+        if any(self.has_forbidden_gaps(frame) != had for frame, had in had_gaps.items()):
+            self._states = None
         return touched
 
-    def _only_reshapes(self, key: Key, item: Item | None) -> bool:
-        """Most strokes change the state of no frame, and finding the states anew is slow for a long video."""
+    def _keeps_states(self, key: Key, item: Item | None) -> bool:
+        """Apart from gaps. Most edits change no frame's state, and finding the states is slow for a long video."""
         old = self.entry(key.frame, key.id)
-        if self._every_pixel or not (isinstance(item, RegionMask) and old):
-            return False
+        if not (isinstance(item, RegionMask) and old):
+            return key.kind in ("region", "comment", "verdict", "cut")
         return bool(old.packed and item.packed) and old.state == item.state
 
     def _index_tube(self, old: Tube, new: Tube) -> None:
@@ -273,6 +289,8 @@ class Annotation:
         old = entries.get(region)
         if (entry is None) != (old is None):
             self._lifetimes.pop(region, None)
+        if not (entry and old and entry.packed and old.packed and entry.state == old.state):
+            self._by_state.pop(region, None)
         if not (entry and old and entry.packed == old.packed):
             self._gap_areas.pop(frame, None)
         if entry is not None:
@@ -294,6 +312,16 @@ class Annotation:
     def frames_of(self, region: int) -> set[int]:
         """The frames on which it has a mask or is marked absent."""
         return self._frames_of.get(region, set())
+
+    def frames_by_state(self, region: int) -> Mapping[State | None, Array]:
+        """Under None are those on which it is marked absent."""
+        if region not in self._by_state:
+            found: dict[State | None, list[int]] = defaultdict(list)
+            for frame in self.frames_of(region):
+                entry = self.entries[frame][region]
+                found[entry.state if entry.packed else None].append(frame)
+            self._by_state[region] = {state: np.array(frames) for state, frames in found.items()}
+        return self._by_state[region]
 
     def region(self, region: int) -> Region:
         return self.regions.get(region) or Region.plain(region)
@@ -376,12 +404,16 @@ class Annotation:
         """Whether the frame was begun, and still has gaps though the project wants every pixel labelled."""
         return self._every_pixel and self.is_labelled(frame) and self.gap_area(frame) > 0
 
+    def derived(self, frame: int, derive: Callable[[Mapping[int, RegionMask]], T]) -> T:
+        """What `derive` makes of the frame's entries. It is kept until the frame changes."""
+        known: dict[object, T] = self._derived.setdefault(frame, {})
+        if derive not in known:
+            known[derive] = derive(self.entries[frame])
+        return known[derive]
+
     def frame_digest(self, frame: int) -> bytes:
-        """Of the frame's masks and of which of them await review. It is kept until the frame changes."""
-        if frame not in self._digests:
-            masks = [(n, each.packed, each.state == "propagated") for n, each in sorted(self.entries[frame].items())]
-            self._digests[frame] = hashlib.sha256(msgspec.msgpack.encode(masks)).digest()
-        return self._digests[frame]
+        """Of the frame's masks and of which of them await review."""
+        return self.derived(frame, _digest)
 
     def tube_digest(self, region: int, number: Callable[[int], int] = int) -> bytes:
         """Under the frames' own numbers, it is kept until the tube changes."""

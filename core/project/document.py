@@ -46,12 +46,15 @@ class Document:
 
     def apply(self, edit: Edit) -> Step | None:
         """Returns None if the edit changes nothing."""
-        after = {key: item for key, item in edit.changes.items() if self.annotation.get(key) != item}
-        return self._record(edit.label, after) if after else None
+        before, after = {}, {}
+        for key, item in edit.changes.items():
+            if (old := self.annotation.get(key)) != item:
+                before[key], after[key] = old, item
+        return self._record(edit.label, before, after) if after else None
 
-    def _record(self, label: str, after: Changes) -> Step:
+    def _record(self, label: str, before: Changes, after: Changes) -> Step:
         number = self._done[-1].number + 1 if self._done else 1
-        step = Step(number, label, {key: self.annotation.get(key) for key in after}, dict(after))
+        step = Step(number, label, dict(before), dict(after))
         dropped = self._undone + self._done[: max(0, len(self._done) + 1 - STEPS_KEPT)]
         copy = Step(number, label, dict(step.before), dict(after))
         self._write(Write(self.video, after, copy, tuple(old.number for old in dropped)))
@@ -61,7 +64,7 @@ class Document:
 
     def begin(self, label: str) -> Step:
         """An empty step, for a background job to `extend` while the user goes on working."""
-        return self._record(label, {})
+        return self._record(label, {}, {})
 
     def is_done(self, step: Step) -> bool:
         return any(each is step for each in self._done)

@@ -32,14 +32,14 @@ def _pixels(item: Item | None) -> bytes:
 
 def _correction_in(step: Step) -> tuple[int, set[int]] | None:
     """The frame and the regions that a step has redrawn, if it changes masks on one frame only."""
-    masks = {key: item for key, item in step.after.items() if key.kind == "mask"}
+    if len(frames := {key.frame for key in step.after if key.kind == "mask"}) != 1:
+        return None
     regions = {
         key.id
-        for key, item in masks.items()
+        for key, item in step.after.items()
         if isinstance(item, RegionMask) and is_key(item) and item.packed not in (b"", _pixels(step.before[key]))
     }
-    frames = {key.frame for key in masks}
-    return (min(frames), regions) if regions and len(frames) == 1 else None
+    return (min(frames), regions) if regions else None
 
 
 @dataclass(eq=False)

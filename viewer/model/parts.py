@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from ...core.arrays import Array
 from ...core.evaluation.live.report import Explanation, ScoreTimeline
 from ...core.labels.regions import Suggestions
 from .layers import Layer, LayerKey, Mode
@@ -21,6 +24,8 @@ class Playhead:
     frames: list[int] = field(default_factory=list)
     frame: int = 0
     direction: int = 1
+    _array: tuple[list[int], Array] | None = None
+    """`frames`, and the same as an array."""
 
     @property
     def position(self) -> int:
@@ -28,6 +33,13 @@ class Playhead:
 
     def position_of(self, frame: int) -> int:
         return bisect_left(self.frames, frame)
+
+    def positions_of(self, frames: Iterable[int]) -> Array:
+        """A frame beyond the last gets the last position."""
+        if self._array is None or self._array[0] is not self.frames:
+            self._array = self.frames, np.array(self.frames)
+        wanted = frames if isinstance(frames, np.ndarray) else np.fromiter(frames, np.int64)
+        return np.asarray(np.searchsorted(self._array[1], wanted).clip(max=len(self.frames) - 1))
 
     def go_to(self, frame: int) -> None:
         """If the video lacks that frame, the next one that it has is shown."""

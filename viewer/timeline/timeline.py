@@ -180,10 +180,11 @@ class Timeline(QAbstractScrollArea):
             )
 
     def _draw_marks(self, painter: QPainter) -> None:
-        self._marks = []
-        for source in self._mark_sources:
-            placed = ((self.x_of(self._state.playhead.position_of(mark.frame) + 0.5), mark) for mark in source())
-            self._marks += without_crowding(each for each in placed if 0 <= each[0] - _NAMES <= self._width)
+        self._marks, width, start = [], self._width, self.x_of(0.5)
+        for marks in (list(source()) for source in self._mark_sources):
+            places = start + self._state.playhead.positions_of(mark.frame for mark in marks) * width / self._shown
+            placed = zip(places.tolist(), marks, strict=True)
+            self._marks += without_crowding(each for each in placed if 0 <= each[0] - _NAMES <= width)
         draw_marks(painter, self._marks, _HEADER - MARK_ROW)
 
     def _draw_track(self, painter: QPainter, track: Track, top: int) -> None:

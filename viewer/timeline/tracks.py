@@ -43,9 +43,9 @@ def _faded(colour: str, alpha: int) -> int:
 
 
 def _marked(state: ViewState, marks: Iterable[tuple[Iterable[int], int]]) -> Ids:
-    frames, colours = np.array(state.frames), np.zeros(len(state.frames), np.uint32)
+    colours = np.zeros(len(state.frames), np.uint32)
     for marked, colour in marks:
-        colours[np.searchsorted(frames, np.fromiter(marked, np.int64)).clip(max=len(frames) - 1)] = colour
+        colours[state.playhead.positions_of(marked)] = colour
     return colours
 
 
@@ -69,12 +69,10 @@ def _coverage_track(state: ViewState, annotation: Annotation) -> Track:
 
 
 def _region_colours(state: ViewState, annotation: Annotation, region: Region) -> Ids:
-    by_colour: dict[int, list[int]] = {}
-    shades = {name: _faded(region.colour, alpha) for name, alpha in _ENTRY_OPACITY.items()}
-    for frame in annotation.frames_of(region.id):
-        entry = annotation.entries[frame][region.id]
-        by_colour.setdefault(shades[entry.state] if entry.packed else _ABSENT, []).append(frame)
-    colours = _marked(state, ((frames, colour) for colour, frames in by_colour.items()))
+    by_state = annotation.frames_by_state(region.id).items()
+    colours = _marked(
+        state, ((frames, _faded(region.colour, _ENTRY_OPACITY[x]) if x else _ABSENT) for x, frames in by_state)
+    )
     if tube := annotation.tubes.get(region.id):
         colours = np.where(colours, colours, _tube_colours(state, tube, region.colour))
     if lifetime := annotation.lifetimes().get(region.id):
@@ -84,10 +82,10 @@ def _region_colours(state: ViewState, annotation: Annotation, region: Region) ->
 
 
 def _doubt_colours(state: ViewState, annotation: Annotation) -> Ids:
-    by_opacity: dict[int, list[int]] = {}
-    for frame, doubt in doubts(annotation).items():
-        by_opacity.setdefault(min(255, 25 + round(60 * doubt) * 10), []).append(frame)
-    return _marked(state, ((frames, _faded(DOUBT, opacity)) for opacity, frames in by_opacity.items()))
+    colours, by_frame = _marked(state, []), doubts(annotation)
+    opacities = (25 + (60 * np.fromiter(by_frame.values(), float)).round() * 10).clip(0, 255).astype(np.uint32)
+    colours[state.playhead.positions_of(by_frame)] = opacities << 24 | _faded(DOUBT, 0)
+    return colours
 
 
 def _tube_colours(state: ViewState, tube: Tube, colour: str) -> Ids:
@@ -100,9 +98,8 @@ def _layer_colours(state: ViewState, layer: Layer) -> Ids:
 
 
 def _cover_colours(state: ViewState, covers: dict[int, int]) -> Ids:
-    frames, ids = list(covers), np.fromiter(covers.values(), np.uint32)
-    colours = _marked(state, [])
-    colours[np.searchsorted(state.frames, frames).clip(max=len(colours) - 1)] = np.maximum(palette({})(ids), _ABSENT)
+    colours, ids = _marked(state, []), np.fromiter(covers.values(), np.uint32)
+    colours[state.playhead.positions_of(covers)] = np.maximum(palette({})(ids), _ABSENT)
     return colours
 
 

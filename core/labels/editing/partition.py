@@ -15,7 +15,7 @@ from ...arrays import Array
 from ...runtime.progress import Progress, no_progress
 from ..annotation import Annotation, Item, Key, RegionMask
 from ..regions import Region
-from ..runs import BACKGROUND, IGNORE, LabelMap, Mask, distinct, expand, find_runs
+from ..runs import BACKGROUND, IGNORE, LabelMap, Mask, covered_area, distinct, expand, find_runs
 from ..shaping.crops import Crop
 from .edits import Draft, Edit
 
@@ -131,7 +131,7 @@ def _inherited(before: LabelMap, after: LabelMap, fixed: Collection[int]) -> dic
         return {}
     width, crop = before.shape[1], Crop.around(freed)
     _, numbered = cv2.connectedComponents(crop.pixels(freed))
-    cuts = distinct(before.starts, freed.edges, np.arange(0, before.size + 1, width, np.int32))
+    cuts = distinct(before.starts, freed.edges, np.arange(0, before.size + 1, width, dtype=np.int32))
     is_freed = freed.contains(cuts[:-1])
     starts, lengths = cuts[:-1][is_freed], np.diff(cuts)[is_freed]
     rows, columns = np.divmod(starts, width)
@@ -153,6 +153,9 @@ def _inherited(before: LabelMap, after: LabelMap, fixed: Collection[int]) -> dic
 def _without_overlaps(after: Annotation, frame: int, fixed: Collection[int]) -> Draft:
     """Cuts each region down to what can be seen of it. What lies under "ignore" stays."""
     masks = {region: mask for region, mask in after.masks(frame).items() if region != IGNORE}
+    edges = np.concatenate([np.zeros(0, np.int32), *(mask.edges for mask in masks.values())])
+    if (edges[1::2] - edges[::2]).sum() == covered_area(masks.values()):
+        return {}
     shown = (LabelMap.from_masks(after.shape, masks) if IGNORE in after.entries[frame] else after.labels(frame)).masks()
     return {
         Key("mask", frame, region): msgspec.structs.replace(after.entries[frame][region], packed=seen.pack())
@@ -203,9 +206,8 @@ def divide_frames(annotation: Annotation, edit: Edit, known: Divided | None, pro
     """The slow part of `keep_partition`. Frames that are `known` from an earlier call are reused if they still hold."""
     if not (by_frame := changed_frames(annotation, edit)):
         return {}
-    regions: Draft = {Key("region", 0, n): region for n, region in annotation.regions.items()}
-    regions |= {key: item for key, item in edit.changes.items() if isinstance(item, Region)}
-    after, divided = Annotation(annotation.shape, regions), {}
+    after, divided = annotation.only_regions(), {}
+    after.apply({key: item for key, item in edit.changes.items() if isinstance(item, Region)})
     fixed = fixed_regions(after)
     for done, (frame, changed) in enumerate(by_frame.items()):
         progress(done, len(by_frame))

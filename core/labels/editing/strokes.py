@@ -97,7 +97,7 @@ def replace_mask(annotation: Annotation, stroke: Stroke, area: Mask, label: str)
     old = annotation.entry(stroke.frame, stroke.target)
     key = Key("mask", stroke.frame, stroke.target)
     if old and old.state == "propagated":
-        regions = {Key("region", 0, n): region for n, region in annotation.regions.items()}
         others = {Key("mask", stroke.frame, n): entry for n, entry in annotation.entries[stroke.frame].items()}
-        annotation = Annotation(annotation.shape, {**regions, **others, key: None}, annotation.every_pixel)
+        annotation = annotation.only_regions()
+        annotation.apply({**others, key: None})
     return stroke.edit(annotation, area, label)

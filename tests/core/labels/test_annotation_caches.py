@@ -30,7 +30,8 @@ def derived(view):
     work = view.annotation
     boxed = {frame: set(ids) for frame, ids in work.tubes_by_frame().items()}
     waiting = {frame: set(ids) for frame, ids in work.unreviewed_boxes().items()}
-    return view.frames, view.states, boxed, waiting, content_digest(work), [work.labels(n) for n in FRAMES]
+    by_state = [{state: set(frames) for state, frames in work.frames_by_state(n).items()} for n in (1, 2, 3)]
+    return by_state, view.frames, view.states, boxed, waiting, content_digest(work), [work.labels(n) for n in FRAMES]
 
 
 @pytest.mark.parametrize("every_pixel", [False, True])
