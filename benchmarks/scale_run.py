@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from PySide6.QtCore import QEvent, QPoint
+from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtWidgets import QDialog
 
 from tubelab.annotator.app import OpenRequest, start
@@ -17,7 +17,7 @@ from tubelab.core.project.editor import Editor
 
 from . import screen
 
-AFTERMATH_SECONDS = 0.15
+AFTERMATH_SECONDS = 0.11
 """Panels redraw a moment after an action, and that counts as a block too."""
 
 
@@ -74,23 +74,25 @@ class Workday:
         self.run(name)
         self.timed(name, self._dialog().accept)
 
-    def drag(self, name, *offsets, done=None):
+    def drag(self, name, *offsets, button=Qt.MouseButton.LeftButton, done=None):
         """From the canvas's centre."""
         canvas, kinds = self.window.canvas, QEvent.Type
         points = [canvas.rect().center() + QPoint(*offset) for offset in offsets]
 
         def move():
-            screen.mouse(canvas, kinds.MouseButtonPress, points[0])
+            screen.mouse(canvas, kinds.MouseButtonPress, points[0], button)
             for point in points[1:]:
-                screen.mouse(canvas, kinds.MouseMove, point)
+                screen.mouse(canvas, kinds.MouseMove, point, button)
 
         self.timed(name, move)
-        self.timed(name, lambda: screen.mouse(canvas, kinds.MouseButtonRelease, points[-1]), done)
+        self.timed(name, lambda: screen.mouse(canvas, kinds.MouseButtonRelease, points[-1], button), done)
 
     def opening(self):
         request = OpenRequest(self.truth, "truth", (self.result,))
         ready = self.context.frame_loader.ready
-        self.timed("open", lambda: self.context.opening.open(request), lambda: self.state.video and ready(0))
+        self.timed(
+            "open", lambda: self.context.opening.open(request), lambda: self.state.video and ready(self.state.frame)
+        )
         self.timed("editable", lambda: None)
         self.timed("scores", lambda: None, self._scored)
 
@@ -115,6 +117,13 @@ class Workday:
     def fine_work(self):
         for tool in ("outline", "move", "clean-up"):
             self.run(tool, "cancel")
+        self.run("brush")
+
+    def dividing(self):
+        """A right drag cuts a region, and a left drag merges those that it crosses."""
+        self.run("divide", done=lambda: not self.context.assistant.busy)
+        self.drag("cut by a line", (-30, -20), (-26, 20), button=Qt.MouseButton.RightButton)
+        self.drag("merge by a drag", (-60, 0), (40, 0))
         self.run("brush")
 
     def inspecting(self):
@@ -165,18 +174,11 @@ class Workday:
         self.timed("collecting garbage", gc.collect)  # as after a pause of ten seconds
         self.timed("reopen", lambda: self.context.opening.open(OpenRequest(root, "truth")))
 
-    def work(self):
-        self.opening()
-        has_masks = bool(self.state.annotation.entries)
-        for group in (self.painting, self.whole_regions, self.inspecting, self.team, self.exporting, self.reopening):
-            group()
-        for group in (self.fine_work, self.every_pixel, self.propagating) if has_masks else ():
-            group()
-
 
 def main():
     day = Workday(Path(sys.argv[1]), Path(sys.argv[2]))
-    day.work()
+    for group in sys.argv[3:]:
+        getattr(day, group)()
     print(json.dumps(day.figures))
     day.window.close()
 

@@ -59,10 +59,9 @@ def milliseconds_until_seen(act, canvas, point):
     return 1000 * elapsed
 
 
-def mouse(canvas, kind, point):
-    left, none = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
-    button = none if kind == QEvent.Type.MouseMove else left
-    held = none if kind == QEvent.Type.MouseButtonRelease else left
+def mouse(canvas, kind, point, pressed=Qt.MouseButton.LeftButton):
+    button = Qt.MouseButton.NoButton if kind == QEvent.Type.MouseMove else pressed
+    held = Qt.MouseButton.NoButton if kind == QEvent.Type.MouseButtonRelease else pressed
     places = QPointF(point), QPointF(canvas.mapToGlobal(point))
     QApplication.sendEvent(canvas, QMouseEvent(kind, *places, button, held, Qt.KeyboardModifier.NoModifier))
 

@@ -80,6 +80,7 @@ def interaction(bench):
     show("Memory, with the scoring process", ours["memory"], "MB", peer=theirs["memory"], target="under 700")
     longer = run_module(sys.executable, "window_run", make_project(bench.scratch, 10_000))
     show("Memory, 10,000 frames", longer["memory"], "MB", target="no more")
+    show("  while its cuts and fingerprints are still being found", longer["busy memory"], "MB")
     show("Step to a cached frame, 10,000 frames", longer["step"], "ms")
 
 

@@ -30,6 +30,16 @@ def time_levels(window):
     return np.median(times)
 
 
+def stop_first_passes(window):
+    """Finding cuts and taking fingerprints each decode a video once, which for a long one lasts minutes."""
+    for job in window.context.jobs.running:
+        job.cancelled = True
+    window.session.workspace._fingerprinter.close()
+    screen.wait(60, until=lambda: not window.context.jobs.running)
+    window.state.display_changed.emit()  # Freed memory is returned after a pause.
+    screen.wait(2)
+
+
 def main():
     _application, window = start(OpenRequest(Path(sys.argv[1]), "a"))
     state, canvas, scoring = window.state, window.canvas, window.context.scoring
@@ -79,6 +89,8 @@ def main():
         state.playhead.go_to(frame)
         screen.wait(5, until=lambda: window.context.frame_loader.ready(state.frame))
     screen.wait(2)
+    figures["busy memory"] = screen.megabytes()
+    stop_first_passes(window)
     figures["memory"] = screen.megabytes()
     state.playhead.go_to(0)
     window.commands.run("reopen")  # propagation leaves out frames that are marked done, as imported ones are

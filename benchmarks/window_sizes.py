@@ -10,6 +10,10 @@ from .scale_run import Timing
 from .tracking import write_crowd
 
 BLOCK_MILLISECONDS = 50
+WHOLE_DATASET = "opening", "inspecting", "team", "exporting", "reopening"
+WHOLE_VIDEO = "opening", "painting", "whole_regions", *WHOLE_DATASET[1:]
+EVERYTHING = *WHOLE_VIDEO, "fine_work", "every_pixel", "dividing", "propagating"
+"""The groups of actions in `scale_run.py`. A large input gets those whose cost depends on what is large in it."""
 
 
 def make_crowd(root, frames):
@@ -22,12 +26,13 @@ def make_crowd(root, frames):
     return truth, result
 
 
-def report(title, truth, result):
-    figures = {name: Timing(*each) for name, each in run_module(sys.executable, "scale_run", truth, result).items()}
+def report(title, paths, groups):
+    figures = {name: Timing(*each) for name, each in run_module(sys.executable, "scale_run", *paths, *groups).items()}
     blocking = sorted(figures, key=lambda name: -figures[name].block)
     listed = [name for name in blocking if figures[name].block > BLOCK_MILLISECONDS] or blocking[:1]
     print(title)
-    print("  ms until done:", ", ".join(f"{name} {each.done:.0f}" for name, each in figures.items()))
+    slow = {name: each.done for name, each in figures.items() if each.done > BLOCK_MILLISECONDS}
+    print("  ms until done:", ", ".join(f"{name} {done:.0f}" for name, done in slow.items()))
     print(
         f"  longest blocks in ms, with their CPU time (target: {BLOCK_MILLISECONDS}):",
         ", ".join(f"{name} {figures[name].block:.0f} ({figures[name].block_cpu:.0f})" for name in listed),
@@ -36,12 +41,15 @@ def report(title, truth, result):
 
 
 def masks(bench):
-    for number, (title, case) in enumerate(CASES.items()):
-        report(title, *make_dataset(bench.scratch / str(number), *case))
+    for number, (title, (videos, frames, shape, regions)) in enumerate(CASES.items()):
+        if (shape[0], regions) != (1080, 40):  # 4K with as many regions stands for it
+            groups = WHOLE_DATASET if videos > 1 else WHOLE_VIDEO if frames > 100 else EVERYTHING
+            paths = make_dataset(bench.scratch / str(number), videos, frames, shape, regions)
+            report(title.removesuffix(", first run"), paths, groups)
 
 
 def crowd(bench):
-    report("1080p, 1,000 frames of 200 boxes", *make_crowd(bench.scratch / "crowd", 1000))
+    report("1080p, 1,000 frames of 200 boxes", make_crowd(bench.scratch / "crowd", 1000), WHOLE_VIDEO)
 
 
 SECTIONS = masks, crowd
