@@ -14,7 +14,7 @@ from ...errors import InputError, blame
 from ...images import TIFF_SUFFIXES, DisplayRange, deep_tiff, open_image, reuse_large_blocks
 from ...labels.runs import LabelMap, distinct
 from ..sidecar import Encoding
-from .png import Head, head_in, read_plain, read_start, with_palette
+from .png import Head, encode, head_in, read_plain, read_start
 
 MASK_SUFFIXES = (".png", ".bmp", ".tif", ".tiff", ".pgm", ".ppm")
 IGNORE_IN: dict[Encoding, int] = {
@@ -210,20 +210,13 @@ def narrowest_encoding(choices: Sequence[Encoding], largest_id: int, origin: obj
 
 
 def write_mask(path: Path, labels: LabelMap, encoding: Encoding) -> None:
-    import cv2
-
     reuse_large_blocks()
     if encoding == "colours":
         labels = labels.with_values(
             pack_colours(np.vstack([VOC_PALETTE[:255], [224, 224, 192]]).astype(np.uint8))[labels.values.clip(max=255)]
         )
-    if encoding in ("colours", "rgb"):
-        pixels = cv2.cvtColor(labels.to_array("<u4").view(np.uint8).reshape(*labels.shape, 4), cv2.COLOR_BGRA2BGR)
-    else:
-        pixels = labels.to_array(np.uint16 if encoding == "16-bit" else np.uint8)
-    # Bytes that repeat are runs already; wider pixels become runs as differences from the row above.
-    filters = cv2.IMWRITE_PNG_FILTER_NONE if pixels.nbytes == labels.size else cv2.IMWRITE_PNG_FILTER_UP
-    options = [cv2.IMWRITE_PNG_FILTER, filters, cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE]
-    data = cv2.imencode(".png", pixels, options)[1].tobytes()
+    step = {"16-bit": 2, "colours": 3, "rgb": 3}.get(encoding, 1)
+    run_bytes = np.ascontiguousarray(labels.values.astype(">u4").view(np.uint8).reshape(-1, 4)[:, 4 - step :])
+    samples = run_bytes.view(f"V{step}").repeat(labels.lengths).view(np.uint8).reshape(*labels.shape, step)
     with blame(path):
-        path.write_bytes(with_palette(data, VOC_PALETTE.tobytes()) if encoding == "palette" else data)
+        path.write_bytes(encode(samples, VOC_PALETTE.tobytes() if encoding == "palette" else b""))

@@ -109,7 +109,25 @@ def _samples(rows: Array, width: int, mode: str) -> Array:
     return data.view({"L": "u1", "I;16": ">u2"}.get(mode, "u4")).reshape(len(rows), width)
 
 
-def with_palette(grey: bytes, palette: bytes) -> bytes:
-    """OpenCV encodes several times faster than Pillow but knows no palette, so one is put into its grey PNG."""
-    header = _chunk(b"IHDR", grey[16:25] + b"\x03" + grey[26:29])
-    return b"".join([_SIGNATURE, *header, *_chunk(b"PLTE", palette), grey[33:]])
+def encode(samples: Array, palette: bytes = b"") -> bytes:
+    """From rows × columns × bytes: one for an index or a grey, two for a big-endian grey, or red, green and blue.
+
+    The image libraries take several times as long, since they compress row by row and search for more than runs.
+    """
+    height, width, step = samples.shape
+    data, rows = samples.reshape(height, -1), np.empty((height, 1 + width * step), np.uint8)
+    # Bytes that repeat are runs already; wider pixels become runs as differences from the row above.
+    if step == 1:
+        rows[:, 0], rows[:, 1:] = _NO_FILTER, data
+    else:
+        rows[:, 0], rows[0, 1:] = _UP_FILTER, data[0]
+        np.subtract(data[1:], data[:-1], out=rows[1:, 1:])
+    stream = zlib_ng.compressobj(1, strategy=zlib_ng.Z_RLE)
+    depth, colour_type = {1: (8, 3 if palette else 0), 2: (16, 0), 3: (8, 2)}[step]
+    chunks = [
+        *_chunk(b"IHDR", struct.pack(">IIBB3x", width, height, depth, colour_type)),
+        *(_chunk(b"PLTE", palette) if palette else ()),
+        *_chunk(b"IDAT", stream.compress(rows.data) + stream.flush()),
+        *_chunk(b"IEND", b""),
+    ]
+    return b"".join([_SIGNATURE, *chunks])

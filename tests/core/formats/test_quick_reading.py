@@ -50,6 +50,19 @@ def test_palette_images_read_as_in_pillow(options, tmp_path, monkeypatch):
     assert Header.read(path) in (found.header, Header("unknown"))
 
 
+@pytest.mark.parametrize(
+    ("encoding", "largest"), [("palette", 255), ("grey", 255), ("16-bit", 65535), ("rgb", 2**24 - 1)]
+)
+def test_other_libraries_read_what_is_written(encoding, largest, tmp_path):
+    ids = np.random.default_rng(0).integers(0, largest, (9, 13), endpoint=True).repeat(3, axis=1)
+    write_mask(path := tmp_path / "mask.png", LabelMap.from_array(ids), encoding)
+    with Image.open(path) as image:
+        image.verify()
+    found = np.asarray(Image.open(io.BytesIO(path.read_bytes())))
+    assert np.array_equal(found @ [65536, 256, 1] if encoding == "rgb" else found, ids)
+    assert cv2.imread(str(path)).shape[:2] == ids.shape
+
+
 def test_a_changed_or_missing_byte_never_gives_other_labels(tmp_path):
     write_mask(path := tmp_path / "mask.png", labels := LabelMap.from_array(NOISE[..., 0] % 3), "grey")
     whole, refused = path.read_bytes(), 0
