@@ -13,8 +13,8 @@ from ..dataset import stamp_of
 from .encodings import MaskStyle, Read, decide_style
 from .mask_images import Header, MaskImage
 
-_FEW_FRAMES = 8
-"""So many are decoded as quickly as a decision is looked up."""
+_FEWEST_FRAMES = 16
+"""Fewer are decoded as quickly as they are looked up."""
 
 
 class _NeedsManyFrames(Exception):
@@ -22,21 +22,23 @@ class _NeedsManyFrames(Exception):
 
 
 def remembered_style(headers: Mapping[Path, Header], read: Read) -> MaskStyle:
-    """As `decide_style`. `read` may be asked twice for the first few files.
+    """As `decide_style`. `read` may be asked twice for the first file.
 
     A decision that takes many frames lies among the cached scores, and is dropped as they are. A change to any
     of the files makes it void.
     """
-    seen = set()
+    if len(headers) < _FEWEST_FRAMES:
+        return decide_style(headers, read)
+    first = next(iter(headers))
 
-    def read_few(path: Path) -> MaskImage:
-        seen.add(path)
-        if len(seen) > _FEW_FRAMES:
+    def read_first(path: Path) -> MaskImage:
+        if path != first:
             raise _NeedsManyFrames
         return read(path)
 
-    with suppress(_NeedsManyFrames):
-        return decide_style(headers, read_few)
+    with suppress(_NeedsManyFrames):  # a palette or 16 bits mostly settle it at once, and looking it up takes longer
+        if headers[first].kind in ("palette", "16-bit"):
+            return decide_style(headers, read_first)
     name = hashlib.sha256(ascii([code_stamp(), stamp_of(headers)]).encode()).hexdigest()
     with suppress(OSError, InputError, msgspec.MsgspecError):
         return msgspec.msgpack.decode((cache_folder("scores") / name).read_bytes(), type=MaskStyle)
