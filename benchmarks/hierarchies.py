@@ -10,6 +10,7 @@ import tubelab.core as tubelab
 from tubelab.core.formats.registry import read_dataset
 from tubelab.core.labels.runs import IGNORE
 from tubelab.core.methods.context import MethodContext
+from tubelab.core.methods.inputs import read_truth
 from tubelab.core.methods.registry import METHODS
 
 from .common import TUBELAB, cost_of, long_video, show
@@ -45,9 +46,9 @@ def _counts(name, values, video, frames, truths):
 
 
 def clip_counts(bench, clip, name, values, scored=SCORED):
-    (truth,) = clip.as_truth().values()
-    frames = list(truth.frames)[scored]
     with closing(tubelab.open_video(clip.pictures)) as video:
+        truth = read_truth(clip, video, None, [])
+        frames = list(truth.frames)[scored]
         seen = _only(frames, video, bench.scratch / clip.name) if name in FRAME_BY_FRAME else video
         return _counts(name, values, seen, frames, [(truth, frames)])
 
@@ -108,7 +109,7 @@ def cost(bench):
 def memory(bench):
     """The first length fills one window. The three methods without a model differ only in a graph of bounded size."""
     dog = bench.sequences("DAVIS")["dog"].video
-    for frames in (121, 361):
+    for frames in (121, 241):
         video = long_video(dog, bench.scratch / str(frames), frames)
         for method in ("swa", "everything"):
             show(f"{method}, {frames} frames: memory", _cost(bench, method, video).megabytes, "MB")

@@ -74,12 +74,13 @@ class Proposals:
         state, draft = self._state, self._editing.draft()
         if found and draft and draft.region:
             self._editing.run_beside_drawing(Editor.reserve_region, draft.region)
+        may_select = draft is None and state.selection.region == selected_before
         added = self._editing.run_beside_drawing(Editor.add_found, found, label)
         if added is None:
             return
         then()
         if added.ids:
-            if draft is None and state.selection.region == selected_before:
+            if may_select:
                 here = state.annotation.masks(state.frame) if state.annotation else {}
                 state.selection.select_region(next((n for n in added.ids if here.get(n)), added.ids[0]))
             state.hint.emit(f"{label}: {counted(len(added.ids), 'region')} to review. Shift+J accepts all.")

@@ -315,7 +315,9 @@ class Divide(Tool):
                 steps.append(Step(f"Improve with {SAM2.title}", get_model))
             return Advice("Choose how fine. Too fine is best: merging is quick.", steps, self._controls)
         if not self._is_labelled():
-            return Advice("This frame has no regions yet.", [Step("Propose regions", "divide")])
+            is_blank = self.state.annotation and not self.state.annotation.has_masks()
+            whole_video = [Step("Divide video", "divide-video")] if is_blank else []
+            return Advice("This frame has no regions yet.", [Step("Propose regions", "divide"), *whole_video])
         count = len(self._unnamed())
         return Advice(_GESTURES, [Step(f"Name next ({count})", self._name_next)] if count else (), [self.all_frames])
 

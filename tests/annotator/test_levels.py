@@ -63,6 +63,7 @@ def test_after_adopting_a_level_a_drag_merges_through_the_video(open_window, cli
     user.until(lambda: user.state.annotation.regions)
     count, before = len(user.state.annotation.regions), user.labels(7)
     assert count == len(np.unique(stripes // 10))
+    assert user.state.selection.region == before[0, 0]
 
     user.drag((5, 30), (25, 30))
     assert len(user.state.annotation.regions) == count - 2
@@ -70,6 +71,8 @@ def test_after_adopting_a_level_a_drag_merges_through_the_video(open_window, cli
     assert user.state.annotation.entry(7, user.state.selection.region).state == "propagated"
     user.run("undo")
     assert np.array_equal(user.labels(7), before)
+    user.run("undo", "cancel")
+    assert "Divide video" in user.steps()
 
 
 def test_dividing_a_divided_video_offers_its_levels_even_from_inspect(open_window, clip, tmp_path):
