@@ -1,7 +1,9 @@
 """A dataset that takes long to read is shown from its files at once, and can be edited when it has been read."""
 
+import gc
 import random
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -143,3 +145,16 @@ def test_saved_work_goes_before_the_dataset_and_reopens_where_the_user_stopped(u
     user = open_window(dataset, "truth")
     assert (user.state.video.name, user.state.frame, user.labels()[55, 70]) == ("b", 3, 7)
     assert open_window(dataset, "ann", video="a").state.video.name == "a"
+
+
+def test_a_video_that_was_left_is_freed_without_a_garbage_collection(user, may_read):
+    may_read.set()
+    user.idle()
+    user.run("new-region")
+    left = weakref.ref(user.state.annotation)
+    gc.disable()
+    try:
+        user.run("next-video")
+        user.until(lambda: left() is None, 10)
+    finally:
+        gc.enable()

@@ -78,7 +78,7 @@ class Jobs(QObject):
             return work(job.progress)
 
         future = (self._in_order if ordered else self._side_by_side).submit(unless_cancelled)
-        future.add_done_callback(lambda _: self._finished.emit((job, future, then, always)))
+        future.add_done_callback(lambda done: self._finished.emit((job, done, then, always)))
         self.changed.emit()
         return job
 
