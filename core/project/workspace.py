@@ -80,6 +80,10 @@ class Workspace:
         if self.project.on_disk:
             self._fingerprinter.add_missing()
 
+    def leave_fingerprints(self) -> None:
+        """For an owner who records them afterwards, so that none are begun in the background and then dropped."""
+        self._fingerprinter.close()
+
     def move_unsaved(self, root: Path) -> None:
         self.project.move_unsaved(root)
         self.close()

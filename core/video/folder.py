@@ -52,6 +52,9 @@ class PictureFolder(PictureSource):
         clone._decoded, self._decoded = self._decoded, {}
         return clone
 
+    def close(self) -> None:
+        self._decoded = {}  # an import of many videos would otherwise hold a picture of each
+
     def _samples(self, frame: int) -> Array:
         samples = self._decoded.pop(frame, None)
         if samples is None:

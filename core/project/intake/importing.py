@@ -274,6 +274,7 @@ def _write(project: Project, edits: dict[str, list[_Incoming]], overwrite: bool,
         for name, workspace in workspaces.items():
             if workspace.read_only:
                 raise InputError(f"{project.root}: {workspace.read_only}")
+            workspace.leave_fingerprints()
             # Asking for a document waits until earlier edits are on disk, so all are taken before the first edit.
             own = [(workspace.document(each.video), each) for each in edits[name]]
             taken = [document.video for document, _ in own if any(document.annotation.items())]

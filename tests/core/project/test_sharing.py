@@ -3,6 +3,7 @@
 import json
 import shutil
 import sqlite3
+import tracemalloc
 import unicodedata
 from contextlib import closing
 from pathlib import PurePosixPath, PureWindowsPath
@@ -22,6 +23,7 @@ from tubelab.core.labels.regions import Region
 from tubelab.core.labels.runs import Mask
 from tubelab.core.labels.tubes import Tube
 from tubelab.core.naming import folded
+from tubelab.core.project.intake.importing import import_source
 from tubelab.core.project.project import Project
 from tubelab.core.project.sources import open_project
 from tubelab.core.project.storage import store
@@ -250,3 +252,22 @@ def test_a_corrected_export_updates_its_video(tmp_path, cli, format, pictures):
     assert list(Project(project).videos) == ["another", "clip"]
     assert (found.entry(3, 1), list(found.comments)) == (square(60), [1])
     assert found.tubes if format == "mot" else found.mask(1, 1).box()[0] < 20
+
+
+def test_importing_many_videos_does_not_hold_a_picture_of_each(tmp_path, monkeypatch):
+    for video in range(12):
+        write_frames(tmp_path / f"data/JPEGImages/v{video}", moving_boxes(1, (600, 800)))
+        write_masks(tmp_path / f"data/Annotations/v{video}", moving_boxes(1, (600, 800)))
+    held, write = [], store.Store.write
+    monkeypatch.setattr(
+        store.Store, "write", lambda *given: held.append(tracemalloc.get_traced_memory()[0]) or write(*given)
+    )
+    import_source(tmp_path / "data/Annotations/v0", tmp_path / "first.tubelab")  # which loads the modules
+    held.clear()
+    tracemalloc.start()
+    try:
+        import_source(tmp_path / "data", tmp_path / "all.tubelab")
+    finally:
+        tracemalloc.stop()
+    assert max(held) < 4 * 600 * 800 * 3
+    assert len(list((tmp_path / "all.tubelab/fingerprints").iterdir())) == 12
