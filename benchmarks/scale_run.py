@@ -167,7 +167,7 @@ class Workday:
             editing.run(Editor.apply_exactly, lambda _, masks=masks: Edit("Empty", dict.fromkeys(masks)))
         self.context.propagator.use_engine("flow")
         self.state.selection.select_range(0, 2)
-        self.run("propagate-all", "next-doubt", "accept-range", "cancel")
+        self.run("propagate-all", "next-doubt", "accept-range", "cancel", "suggest")
 
     def reopening(self):
         root = self.window.session.project.root
