@@ -64,8 +64,8 @@ class _Surroundings:
             copied, ones = self._true.searchsorted(list(fault.added)), np.ones(len(fault.added))
             edges = joined_edges([edges, Edges(copied, len(ids) + np.arange(len(copied)), ones, ones)])
             edges = edges.where(edges.rows.argsort(kind="stable"))
-            copies = truths.frames[copied], list(fault.added.values()), truths.boxes[copied]
-            frames, ids, boxes = map(np.concatenate, zip((frames, ids, boxes), copies, strict=True))
+            frames, ids = np.append(frames, truths.frames[copied]), np.append(ids, list(fault.added.values()))
+            boxes = np.concatenate([boxes, truths.boxes[copied]])
         sums = self._metric.count_tracks(Tracks(truths, Side.of(frames, ids, boxes), edges))[0] - self._before
         return ClassSums(sums, 0, len(fault.added) - len(fault.removed))
 

@@ -219,6 +219,7 @@ def test_iou_by_object_video_and_class_and_of_boxes(attributed, tmp_path, cli):
     assert (boxes["a_1"]["iou"], boxes["a_1"]["result_id"], boxes["a_2"]["iou"]) == (1, 7, 0)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_memory_for_a_large_hierarchy_stays_under_a_gigabyte(tmp_path):
     rows, columns = np.indices((1080, 1920))
     levels = [[(rows // side * 400 + columns // side + 1)] for side in np.linspace(6, 300, 50).astype(int)]
@@ -226,8 +227,6 @@ def test_memory_for_a_large_hierarchy_stays_under_a_gigabyte(tmp_path):
     code = (
         "import sys, tubelab.core as t; t.evaluate(sys.argv[1], sys.argv[1]); print(open('/proc/self/status').read())"
     )
-    if sys.platform != "linux":
-        pytest.skip("reads /proc")
     status = subprocess.run([sys.executable, "-c", code, tmp_path], capture_output=True, text=True, check=True).stdout
     assert int(status.split("VmHWM:")[1].split()[0]) < 1_000_000
 

@@ -343,10 +343,12 @@ def test_a_second_writer_is_refused(cli):
     cli("export", "masks", "out")
 
 
-def test_videos_that_a_drive_cannot_tell_apart_are_refused(refused, monkeypatch):
-    dataset(Path("twins"), {"Clip": OLD, "clip": NEW})
+def test_videos_that_a_drive_cannot_tell_apart_are_refused(cli, refused, monkeypatch):
+    cli("export", "old", "one file", "--format", "youtube-vis")  # such a drive could not hold the twins as folders
+    text = Path("one file/annotations.json").read_text()
+    Path("twins.json").write_text(text.replace('"name":"a"', '"name":"Clip"').replace('"name":"a_b"', '"name":"clip"'))
     monkeypatch.setattr(staging.Staging, "ignores_case", lambda self: True)
-    assert "Clip and clip" in refused("export", "twins", "out")
+    assert "Clip and clip" in refused("export", "twins.json", "out")
 
 
 @pytest.mark.stress
