@@ -9,6 +9,9 @@ from importlib import import_module
 from pathlib import Path
 
 from tubelab.core.files import cache_folder
+from tubelab.core.models.catalogue import MODELS
+from tubelab.core.models.prepare import make_ready
+from tubelab.core.runtime.progress import no_progress
 
 from .common import ROOT, Bench
 
@@ -37,6 +40,10 @@ def main():
     arguments = parser.parse_args()
     for folder in ("core", "viewer", "annotator"):  # as installing does; otherwise each start might compile them
         compileall.compile_dir(ROOT / folder, quiet=1)
+
+    # The window would ask before it downloads a model, and no command's time should include preparing one.
+    for model in MODELS:
+        make_ready(model, None, no_progress)
 
     for part in arguments.parts:
         name, _, only = part.partition(":")

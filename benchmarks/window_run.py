@@ -96,6 +96,7 @@ def main():
     window.commands.run("reopen")  # propagation leaves out frames that are marked done, as imported ones are
     window.commands.run("new-region")
     screen.time_brush(canvas, 500)
+    window.context.propagator.use_engine("sam2")  # `auto` takes these for whole frames, and ends too soon
     window.commands.run("propagate")
     screen.wait(60, until=lambda: state.annotation.entry(5, state.selection.region))
     window.commands.run("new-region")
