@@ -94,7 +94,7 @@ def _unheld_by_frame(writer: Writer, format: Format, segmentation: Segmentation)
     """The losses that only the frames show. Plain label maps have none, and are not read for it."""
     checks: dict[str, Callable[[int, Instances], object]] = {}
     if not writer.holds_crowds:
-        checks[f"{format.title} holds no crowds: their ids and classes are left out."] = lambda _, found: (
+        checks["This format holds no crowds: their ids and classes are left out."] = lambda _, found: (
             found.crowds & (found.ids != IGNORE)
         ).any()
     if not writer.holds_masks:
@@ -102,7 +102,7 @@ def _unheld_by_frame(writer: Writer, format: Format, segmentation: Segmentation)
             IGNORE in found.ids
         )
     if not writer.holds_visibility:
-        checks[f"{format.title} holds no visibility, truncation or occlusion: they are left out."] = lambda _, found: (
+        checks["This format holds no visibility, truncation or occlusion: they are left out."] = lambda _, found: (
             (found.visibilities < 1) | (found.truncations > 0) | (found.occlusions > 0)
         ).any()
     if segmentation.has_regions and writer.holds_masks and not format.overlaps:
@@ -130,10 +130,10 @@ def _losses(writer: Writer, format: Format, segmentation: Segmentation) -> Itera
     if segmentation.has_regions and segmentation.frames and not writer.holds_masks:
         yield f"{format.title} holds boxes: the masks were replaced by the boxes around them."
     if segmentation.has_boxes and not writer.holds_boxes:
-        yield f"Boxes are left out: {format.title} holds masks only. The formats mot and masks hold boxes."
+        yield "Boxes are left out, since this format holds masks only. The formats mot and masks hold boxes."
     keeps_scores = writer.holds_scores or (segmentation.has_boxes and writer.holds_boxes)
     if not keeps_scores and any(each.score is not None for each in segmentation.description.regions.values()):
-        yield f"{format.title} holds no scores: {sidecar.FILE_NAME} has one for each region."
+        yield f"The format {format.title} holds no scores: {sidecar.FILE_NAME} has one for each region."
     if writer.omits_empty_frames and _skips_frames(segmentation):
         yield (
             f"{format.title} cannot say which frames are not labelled: {sidecar.FILE_NAME} does, but other tools will "
