@@ -57,6 +57,7 @@ class Table(QTreeView):
     def __init__(self) -> None:
         super().__init__()
         self.content = _Model()
+        self.content.setParent(self)  # or a garbage collection would delete it, on whichever thread that runs
         self.setModel(self.content)
         self.setRootIsDecorated(False)
         self.setUniformRowHeights(True)
