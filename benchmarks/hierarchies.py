@@ -1,6 +1,7 @@
 """The methods with levels, with their defaults on WholeFrame. Tuned and held-out clips are reported apart."""
 
 from contextlib import closing
+from itertools import product
 from pkgutil import resolve_name
 
 import numpy as np
@@ -84,12 +85,16 @@ def unseen_pictures(bench):
 
 def unseen_clips(bench):
     """Only some objects are labelled in these, so all the rest is one true region."""
-    for name in ON_UNSEEN:
+    groups = {
+        "DAVIS 2017 and FBMS": {"DAVIS2017_mp4": SCORED, "moseg_dataset": slice(None)},
+        "DAVIS 2016 train": {"DAVIS_train_mp4": SCORED},
+    }
+    for (title, datasets), name in product(groups.items(), ON_UNSEEN):
         by_clip = {}
-        for dataset, scored in (("DAVIS2017_mp4", SCORED), ("moseg_dataset", slice(None))):
+        for dataset, scored in datasets.items():
             clips = read_dataset(bench.need(dataset)).clips
             by_clip |= {clip: clip_counts(bench, clips[clip], name, {}, scored) for clip in sorted(HELD_OUT[dataset])}
-        report(f"{name}, unseen clips", by_clip)
+        report(f"{name}, held out of {title}", by_clip)
 
 
 def _cost(bench, method, video, *options):

@@ -11,7 +11,9 @@ from tubelab.core.methods.context import Stage
 from tubelab.core.methods.hierarchies import everything
 from tubelab.core.methods.hierarchies.carrying import with_missing_parts
 from tubelab.core.methods.hierarchies.graph import Level, RegionGraph
+from tubelab.core.methods.hierarchies.key_frames import KeyFrame, with_motion
 from tubelab.core.methods.hierarchies.snapping import snapped
+from tubelab.core.methods.motion.background import IndependentMotion
 from tubelab.core.models.dino import Dino
 
 
@@ -28,6 +30,21 @@ def test_what_looks_alike_joins_across_a_gap_before_a_small_thing_is_lost():
     (groups,) = everything.levels_of(Level.finest(sky_tower_sky_bird_sky), np.array([3]))
     assert len(set(groups[[0, 1, 3, 5]])) == 1
     assert len(set(groups)) == 3
+
+
+@pytest.mark.parametrize("pan", [0, 5])
+def test_what_moves_is_the_last_to_join_the_scenery(pan):
+    parts = np.tile(np.repeat([1, 2, 3], [100, 80, 20]), (120, 1))
+    sky_hedge_hare = stripes([0, 1, 1], [100, 80, 20])
+
+    def two_regions(hare_speed):
+        flow = np.dstack([pan + hare_speed * (parts == 3), np.zeros(parts.shape)]).astype(np.float32)
+        key = with_motion(KeyFrame(LabelMap.from_array(parts), sky_hedge_hare), IndependentMotion.of(flow))
+        weak_outlines = key.graph._replace(contrasts=np.array([0.2, 0.3]), looks=key.graph.looks * ([0.3] * 7 + [1]))
+        return next(everything.levels_of(Level.finest(weak_outlines), np.array([2]))).tolist()
+
+    assert two_regions(0) == [0, 1, 1]
+    assert two_regions(6) == [0, 0, 1]
 
 
 def test_a_region_lasts_through_all_windows_and_only_one_is_held_unmerged(tmp_path, monkeypatch):
