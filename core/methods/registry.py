@@ -80,7 +80,7 @@ class TrajectoryParameters(Parameters, frozen=True):
 
 
 class ObjectParameters(Parameters, frozen=True):
-    detect_every: Annotated[int, Meta(ge=1, le=100, description="Look for new objects on every n-th frame")] = 8
+    detect_every: Annotated[int, Meta(ge=1, le=100, description="Look for new objects on every n-th frame")] = 12
     min_score: _Score = 0.5
     keep_static: Annotated[bool, Meta(description="Also track the detected objects that do not move")] = False
 
