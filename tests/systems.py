@@ -5,12 +5,16 @@ import sys
 import tempfile
 from contextlib import suppress
 from functools import cache
+from importlib.metadata import distributions
 from pathlib import Path
 
 import psutil
 import pytest
 
 IS_WINE = sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version")
+needs_installation = pytest.mark.skipif(
+    not any(distributions(name="tubelab")), reason="needs Tubelab installed, and not only on the import path"
+)
 
 
 @cache

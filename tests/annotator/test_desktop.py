@@ -13,6 +13,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QAction, QKeySequence, QNativeGestureEvent, QPointingDevice
 from PySide6.QtWidgets import QApplication
 
+from tests.systems import needs_installation
 from tubelab.annotator.commands import sections_for
 from tubelab.annotator.desktop import launcher
 
@@ -126,6 +127,7 @@ def test_a_desktop_entry_quotes_its_program(home, monkeypatch):
     assert icon.getpixel((512, 512))[3] == 255
 
 
+@needs_installation
 def test_the_bundle_names_its_own_files_and_does_not_take_over_videos(home, monkeypatch):
     monkeypatch.setattr(sys, "executable", "José's python")
     contents = launcher.install_launcher("darwin") / "Contents"

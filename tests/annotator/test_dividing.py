@@ -46,6 +46,8 @@ def test_a_proposal_is_kept_merged_split_and_named(user):
     assert first == second != third
     assert len(user.state.annotation.regions) == 2
     assert user.labels().all()
+    tool.hover(None)  # where the drag ended, a part lights up after a moment
+    user.until(lambda: tool._offered is None)
     unlit = user.colour(MIDDLE)
     QTest.mouseMove(user.canvas, user.point((45, 32)))
     user.until(lambda: user.colour(MIDDLE) != unlit, 10)

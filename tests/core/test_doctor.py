@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tests.systems import needs_installation
 from tubelab.core.models.catalogue import SAM2
 
 
@@ -10,6 +11,7 @@ def facts(cli):
     return {title: text.strip() for title, _, text in (line.partition(":") for line in cli("doctor").out.splitlines())}
 
 
+@needs_installation
 def test_it_describes_the_installation_without_the_users_name(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(Path, "home", lambda: tmp_path)
     monkeypatch.setenv("TUBELAB_CACHE", str(tmp_path / "cache"))

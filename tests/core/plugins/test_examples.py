@@ -5,6 +5,7 @@ import runpy
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,9 @@ LABELS = moving_boxes(3, ids=(1,))
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
+    for tool in ("pip", "flit_core"):
+        if not find_spec(tool):
+            pytest.skip(f"needs {tool} to install the example")
     target = tmp_path_factory.mktemp("site")
     offline = "--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir", "--disable-pip-version-check"
     words = "install", "--quiet", *offline, "--target", target, ROOT / "examples/plugin"

@@ -51,8 +51,9 @@ def test_four_annotators_at_once_and_one_is_killed(project):
     for names in ("a", "bcd"):
         time.sleep(seconds / 2)
         for name in names:
+            assert not painters[name].poll()
             painters[name].kill()
-            assert painters[name].wait() in (0, -9)
+            painters[name].wait()
     for name, log in logs.items():
         assert set(work(project, name)) >= set(range(1, int(log.read_text().split()[-1]) + 1))
 

@@ -1,6 +1,7 @@
 """What is saved is what gets read: by colleagues, on other systems, and after merging copies."""
 
 import json
+import os
 import shutil
 import sqlite3
 import tracemalloc
@@ -112,7 +113,7 @@ def test_sqlite_addresses_name_no_host(path, address):
 
 
 def test_sqlite_opens_an_address_like_that_of_a_share(tmp_path):
-    folder = tmp_path / "a ?#%41&é"
+    folder = tmp_path / ("a #%41&é" + "?" * (os.name != "nt"))
     folder.mkdir()
     share = PureWindowsPath(f"/{folder.as_posix()}/work.sqlite")
     with closing(sqlite3.connect(store.sqlite_address(share, "rwc"), uri=True)) as database:
