@@ -19,10 +19,9 @@ from ...models.dino import Dino
 from ...models.sam import Sam
 from ...video.superpixels import lab
 from ..context import MethodContext, Stage
-from ..motion.verdicts import MotionJudge
 from ..registry import EverythingParameters
 from .graph import RegionGraph, spaced
-from .key_frames import COLOUR_SCALES, divide, with_motion
+from .key_frames import COLOUR_SCALES, divide
 from .snapping import snapped
 
 _PARTS_PER_REGION = 1.6
@@ -70,10 +69,8 @@ def _links(earlier: LabelMap, later: LabelMap) -> Array:
 class _Carrier:
     """Writes each frame's parts to the stage."""
 
-    def __init__(
-        self, context: MethodContext, parameters: EverythingParameters, judge: MotionJudge, stage: Stage
-    ) -> None:
-        self._context, self._parameters, self._judge, self._stage = context, parameters, judge, stage
+    def __init__(self, context: MethodContext, parameters: EverythingParameters, stage: Stage) -> None:
+        self._context, self._parameters, self._stage = context, parameters, stage
         self._sam, self._dino = Sam(context.weights, context.tick), Dino(context.weights, context.tick)
         self._tracker = PartitionTracker(context.picture, context.shape, self._sam, parameters.quality)
         self._done = 0
@@ -92,8 +89,7 @@ class _Carrier:
     def _begin(self, frame: int, first_id: int) -> tuple[LabelMap, RegionGraph, _Pass]:
         self._tick()
         picture, parts = self._context.picture(frame), round(_PARTS_PER_REGION * self._parameters.regions)
-        divided = divide(picture, self._sam, self._dino, self._parameters.probes, parts)
-        labels, graph = with_motion(divided, self._judge.at(frame))
+        labels, graph = divide(picture, self._sam, self._dino, self._parameters.probes, parts)
         own = _Pass(self._tracker, first_id, graph.mean_looks()[:, :3].copy())
         labels = own.snapped(labels.with_values(labels.values + (first_id - 1)), self._colours(frame))
         self._tracker.start(frame, labels)
@@ -140,10 +136,9 @@ def carried_stage(context: MethodContext, parameters: EverythingParameters) -> S
 
     A key frame also has the fields of its `RegionGraph`, and its `links` with the key frame before.
     """
-    judge = MotionJudge(context)
 
     def compute(stage: Stage) -> None:
-        carrier = _Carrier(context, parameters, judge, stage)
+        carrier = _Carrier(context, parameters, stage)
         for run in context.runs:
             carrier.run(run)
 

@@ -10,7 +10,10 @@ from functools import partial
 import numpy as np
 
 from ...arrays import Array
+from ...labels.runs import LabelMap
 from ..context import LazySegmentation, MethodContext, MethodResult, Stage
+from ..motion.background import IndependentMotion
+from ..motion.verdicts import MotionJudge
 from ..registry import EverythingParameters
 from .carrying import carried_stage
 from .graph import Level, RegionGraph, merge_down, merge_in_time, spaced
@@ -29,6 +32,11 @@ _COLOUR_WEIGHT = 0.27
 _SIZE_POWERS = (3, 12), (0.2, 0.03)
 """By regions on a frame. Size counts little, so that a small thing outlasts a cut through a large surface. Only in the
 last few levels does it count more, since they would otherwise have one region and some specks."""
+_WITH_MOTION, _MOTION_WEIGHT = 11, 3
+"""From so few regions on a frame, the share of a region that moves is one more feature. Any sooner, the flow that
+spills over an object's outline would leave a halo of regions around it."""
+_MOVING = 2
+"""A pixel moves if its speed against the background is so many times the flow's noise."""
 
 
 def _joined(graphs: Sequence[RegionGraph], links: Array) -> RegionGraph:
@@ -83,11 +91,24 @@ def _costs(size_power: float, graph: RegionGraph) -> Array:
     return np.asarray((border + features + _COLOUR_WEIGHT * colours) * graph.sizes() ** size_power)
 
 
-def levels_of(level: Level, counts: Array) -> Iterator[Array]:
-    """For each of the falling counts of regions on a frame, each part's region."""
+def moving_areas(regions: LabelMap, motion: IndependentMotion, count: int) -> Array:
+    """For each of so many regions, numbered from 0, the share of the picture that is in it and moves."""
+    moves = motion.speeds > _MOVING * motion.noise
+    return np.bincount(regions.resized(moves.shape).to_array(np.int32)[moves], minlength=count) / moves.size
+
+
+def _with_motion(level: Level, moving: Array) -> Level:
+    feature = _MOTION_WEIGHT**0.5 * np.bincount(level.groups, moving)
+    return level._replace(graph=level.graph._replace(looks=np.column_stack([level.graph.looks, feature])))
+
+
+def levels_of(level: Level, counts: Array, moving: Array | None = None) -> Iterator[Array]:
+    """For each of the falling counts of regions on a frame, each part's region. `moving` is from `moving_areas`."""
     level = merge_in_time(level, part_costs)
     for count in counts:
         level = merge_down(level, part_costs, max(count, _PARTS))
+        if count <= _WITH_MOTION and moving is not None:
+            level, moving = _with_motion(level, moving), None
         if count < _PARTS:
             costs = partial(_costs, float(np.interp(count, *_SIZE_POWERS)))
             level = merge_down(level._replace(graph=_with_look_alikes(level.graph)), costs, count)
@@ -95,14 +116,18 @@ def levels_of(level: Level, counts: Array) -> Iterator[Array]:
 
 
 def segment(context: MethodContext, parameters: EverythingParameters) -> MethodResult:
-    carried = carried_stage(context, parameters)
+    judge, carried = MotionJudge(context), carried_stage(context, parameters)
 
     def compute(stage: Stage) -> None:
         first_id, counts = 1, np.geomspace(parameters.regions, _COARSEST, parameters.levels)
         for run in context.runs:
             keys = [run[place] for place in spaced(len(run), parameters.propose_every)]
             volumes = _volumes(carried, keys, _WINDOW_SLACK * parameters.regions)
-            ids = first_id + np.array([*levels_of(Level.finest(volumes.graph), counts)])
+            moving = np.zeros(volumes.graph.region_count)
+            for key in keys:
+                parts = carried.get_map(key)
+                moving += moving_areas(parts.with_values(volumes.groups[parts.values - 1]), judge.at(key), len(moving))
+            ids = first_id + np.array([*levels_of(Level.finest(volumes.graph), counts, moving)])
             first_id += volumes.graph.region_count
             for frame in context.counting(run):
                 parts = carried.get_map(frame)

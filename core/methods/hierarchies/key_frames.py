@@ -5,22 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Array, Picture
-from ...assist.cells import borders, means
+from ...assist.cells import borders
 from ...assist.dividing.proposal import cell_centres, cells_of, sample_planes
 from ...labels.runs import LabelMap
 from ...models.dino import Dino
 from ...models.sam import Sam
-from ..motion.background import IndependentMotion
 from .graph import Level, RegionGraph, distances, merge_down
 from .hierarchy import border_strengths, measure_cells
 
 COLOUR_SCALES = np.array([0.5, 1, 1], np.float32)
 """From OpenCV's 8-bit CIELAB to about its true units."""
 _COMPACTNESS = 7
-_SAM_WEIGHT, _DINO_WEIGHT, _MOTION_WEIGHT = 0.4, 1.25, 1.5
+_SAM_WEIGHT, _DINO_WEIGHT = 0.4, 1.25
 """In the squared distance of two regions' features."""
-_MOVING = 2
-"""A pixel moves if its speed against the background is so many times the flow's noise."""
 _FEATURE_WEIGHT, _COLOUR_WEIGHT, _SIZE_POWER, _ENCLOSURE_POWER = 0.4, 0.45, 0.22, 0.3
 
 
@@ -72,12 +69,3 @@ def divide(picture: Picture, sam: Sam, dino: Dino, probes: int, parts: int) -> K
     )
     level = merge_down(Level.finest(graph), part_costs, parts)
     return KeyFrame(LabelMap.from_array(level.groups[cells] + 1), level.graph)
-
-
-def with_motion(key: KeyFrame, motion: IndependentMotion) -> KeyFrame:
-    """One more feature: the share of a part that moves. So what moves stays apart from the scenery to the last."""
-    graph, parts = key.graph, key.labels.resized(motion.speeds.shape).to_array(np.int32) - 1
-    pixels = np.bincount(parts.ravel(), minlength=graph.region_count).clip(1)
-    shares = means(parts, motion.speeds > _MOVING * motion.noise, pixels)
-    looks = np.hstack([graph.looks, _MOTION_WEIGHT**0.5 * shares * graph.areas[:, None]])
-    return key._replace(graph=graph._replace(looks=looks))

@@ -11,7 +11,6 @@ from tubelab.core.methods.context import Stage
 from tubelab.core.methods.hierarchies import everything
 from tubelab.core.methods.hierarchies.carrying import with_missing_parts
 from tubelab.core.methods.hierarchies.graph import Level, RegionGraph
-from tubelab.core.methods.hierarchies.key_frames import KeyFrame, with_motion
 from tubelab.core.methods.hierarchies.snapping import snapped
 from tubelab.core.methods.motion.background import IndependentMotion
 from tubelab.core.models.dino import Dino
@@ -34,17 +33,25 @@ def test_what_looks_alike_joins_across_a_gap_before_a_small_thing_is_lost():
 
 @pytest.mark.parametrize("pan", [0, 5])
 def test_what_moves_is_the_last_to_join_the_scenery(pan):
-    parts = np.tile(np.repeat([1, 2, 3], [100, 80, 20]), (120, 1))
+    parts = np.tile(np.repeat([0, 1, 2], [100, 80, 20]), (120, 1))
     sky_hedge_hare = stripes([0, 1, 1], [100, 80, 20])
 
     def two_regions(hare_speed):
-        flow = np.dstack([pan + hare_speed * (parts == 3), np.zeros(parts.shape)]).astype(np.float32)
-        key = with_motion(KeyFrame(LabelMap.from_array(parts), sky_hedge_hare), IndependentMotion.of(flow))
-        weak_outlines = key.graph._replace(contrasts=np.array([0.2, 0.3]), looks=key.graph.looks * ([0.3] * 7 + [1]))
-        return next(everything.levels_of(Level.finest(weak_outlines), np.array([2]))).tolist()
+        flow = np.dstack([pan + hare_speed * (parts == 2), np.zeros(parts.shape)]).astype(np.float32)
+        moving = everything.moving_areas(LabelMap.from_array(parts), IndependentMotion.of(flow), 3)
+        graph = sky_hedge_hare._replace(contrasts=np.array([0.2, 0.3]), looks=0.3 * sky_hedge_hare.looks)
+        return next(everything.levels_of(Level.finest(graph), np.array([2]), moving)).tolist()
 
     assert two_regions(0) == [0, 1, 1]
     assert two_regions(6) == [0, 0, 1]
+
+
+def test_flow_that_spills_over_an_outline_leaves_no_halo_in_the_finer_levels():
+    graph, counts = stripes([0, 0, 1, 1, 2, 2, 3, 3] * 4, [1] * 32), np.array([16])
+    (still,), (spilt,) = (
+        everything.levels_of(Level.finest(graph), counts, moving) for moving in (None, graph.areas * ([0, 1, 1, 1] * 8))
+    )
+    assert spilt.tolist() == still.tolist()
 
 
 def test_a_region_lasts_through_all_windows_and_only_one_is_held_unmerged(tmp_path, monkeypatch):
