@@ -26,11 +26,12 @@ def settings():
     import pyqtgraph
     from PIL import Image, ImageFile
 
+    opencv_logging = getattr(cv2.utils, "logging", cv2)  # OpenCV 4.12 has these functions at its top level
     return {
         "warnings": (list(warnings.filters), warnings.showwarning, warnings.formatwarning),
         "environment": dict(os.environ),
         "PIL": (Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES),
-        "OpenCV": (cv2.getNumThreads(), cv2.useOptimized(), cv2.utils.logging.getLogLevel()),
+        "OpenCV": (cv2.getNumThreads(), cv2.useOptimized(), opencv_logging.getLogLevel()),
         "PyAV": av.logging.get_level(),
         "pyqtgraph": dict(pyqtgraph.CONFIG_OPTIONS),
         "matplotlib": dict.copy(matplotlib.rcParams),
