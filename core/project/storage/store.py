@@ -137,9 +137,10 @@ class Store:
 
     @contextmanager
     def _open(self, mode: str) -> Iterator[sqlite3.Connection]:
+        address = sqlite_address(self.path.absolute(), mode)
         with (
             blame(self.path, sqlite3.Error, msgspec.MsgspecError, KeyError),
-            closing(sqlite3.connect(sqlite_address(self.path.absolute(), mode), _WAIT_SECONDS, uri=True)) as database,
+            closing(sqlite3.connect(address, timeout=_WAIT_SECONDS, uri=True)) as database,
         ):
             yield database
 
