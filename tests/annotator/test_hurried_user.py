@@ -169,12 +169,16 @@ class HurriedUser:
             self.work.inputs.append(self.work.undone.pop())
             self.work.undoable += 1
 
+    def has_result(self):
+        return any(layer.kind == "result" for layer in self.state.layers)
+
     def change_results(self):
-        if any(layer.kind == "result" for layer in self.state.layers):
+        if had_result := self.has_result():
             self.user.window.file_actions.remove_result("result")
         else:
             self.user.window.file_actions.add_result(self.result)
-        self.user.idle()
+        # Not until idle: the list of videos may be waiting for an answer that the model still owes.
+        self.user.until(lambda: self.has_result() != had_result)
 
     def open_other_work(self):
         self.move_on()

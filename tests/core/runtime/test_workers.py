@@ -269,7 +269,7 @@ def test_workers_end_with_their_parent(tmp_path, ending, forks):
             fork = os.fork() if {forks} else -1
             if fork:
                 print(fork, flush=True)
-            time.sleep(60)
+            for _ in range(600): time.sleep(0.1)  # a signal just before a sleep is handled only after it
     """
     with launch(tmp_path, script) as parent:
         fork = int(parent.stdout.readline())
