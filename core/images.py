@@ -15,7 +15,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from .arrays import Array, Picture
-from .errors import InputError, blame, check_shape
+from .errors import MAX_FRAMES, InputError, blame, check_shape
 
 T = TypeVar("T")
 
@@ -69,8 +69,26 @@ def deep_tiff(path: Path) -> Array | None:
         return page_samples(page, path)
 
 
-def frame_pages(tiff: Any) -> list[Any]:
+def _check_page_chain(tiff: Any, path: Path) -> None:
+    """Each page points to the next. tifffile follows a circle for ever, and takes a cut file for a shorter one."""
+    file, layout, offset = tiff.filehandle, tiff.tiff, tiff.pages.first.offset
+    seen: set[int] = set()
+    while 0 < offset < file.size and offset not in seen:
+        if len(seen) == MAX_FRAMES:
+            raise InputError(f"{path}: has more than the limit of {MAX_FRAMES:,} pages")
+        seen.add(offset)
+        file.seek(offset)
+        (tags,) = struct.unpack(layout.tagnoformat, file.read(layout.tagnosize))
+        file.seek(offset + layout.tagnosize + tags * layout.tagsize)
+        offset = int.from_bytes(file.read(layout.offsetsize), "little" if layout.byteorder == "<" else "big")
+    is_lone_picture = len(seen) == 1 and not (tiff.is_shaped or tiff.is_imagej or tiff.is_ome)
+    if offset in seen or (offset and not is_lone_picture):  # a single picture is whole, whatever it points to
+        raise InputError(f"{path}: is truncated or damaged")
+
+
+def frame_pages(tiff: Any, path: Path) -> list[Any]:
     """Every page but previews, whether they were written at once or appended one by one."""
+    _check_page_chain(tiff, path)
     return [page for page in tiff.pages if not page.aspage().is_reduced]
 
 

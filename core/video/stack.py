@@ -8,7 +8,7 @@ import numpy as np
 import tifffile
 
 from ..arrays import Array, Picture
-from ..errors import MAX_FRAMES, InputError, blame, check_count, size_text
+from ..errors import InputError, blame, size_text
 from ..frames import numbered_name
 from ..images import FULL_16_BITS, TIFF_DAMAGE, DisplayRange, frame_pages, page_samples
 from .source import PictureSource
@@ -16,7 +16,7 @@ from .source import PictureSource
 
 def count_pages(path: Path) -> int:
     with blame(path, *TIFF_DAMAGE), tifffile.TiffFile(path) as tiff:
-        return len(frame_pages(tiff))
+        return len(frame_pages(tiff, path))
 
 
 class PictureStack(PictureSource):
@@ -26,8 +26,7 @@ class PictureStack(PictureSource):
         self.path = path
         self._tiff: Any = None
         with blame(path, *TIFF_DAMAGE), tifffile.TiffFile(path) as tiff:
-            check_count(len(tiff.pages), MAX_FRAMES, "frames", path)
-            self._pages = [page.index for page in frame_pages(tiff)]
+            self._pages = [page.index for page in frame_pages(tiff, path)]
             first = page_samples(tiff.pages[self._pages[0]], path)
         self.frames = {number: numbered_name(number) for number in range(len(self._pages))}
         self.shape = first.shape[0], first.shape[1]

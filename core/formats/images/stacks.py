@@ -89,10 +89,9 @@ def _tiff_frames(path: Path) -> Iterator[Array]:
     import tifffile
 
     with tifffile.TiffFile(path) as tiff:
-        pages, first = frame_pages(tiff), tiff.series[0]
+        pages, first = frame_pages(tiff, path), tiff.series[0]
         is_one_series = len(first) >= len(pages) or first.is_truncated
         shape = _stack_shape(first.shape, path)
-        check_count(len(pages), MAX_FRAMES, "frames", path)
         if first.is_truncated:  # ImageJ lists only the first page of a large file
             yield from tifffile.memmap(path, mode="r").reshape(-1, *shape[-2:])
             return
@@ -223,7 +222,7 @@ def _is_stack(path: Path) -> bool:
     import tifffile
 
     with blame(path, *_DAMAGE), tifffile.TiffFile(path) as tiff:
-        if len(pages := frame_pages(tiff)) == 1:
+        if len(pages := frame_pages(tiff, path)) == 1:
             return len(shape := _squeezed(tiff.series[0].shape)) == 3 and shape[-1] > 4
         sample = [page_samples(page, path) for page in islice(spread_out(pages), 3)]
     return not any(MaskImage.of_samples(samples, path).is_photograph() for samples in sample)

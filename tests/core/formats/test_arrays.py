@@ -7,9 +7,11 @@ from PIL import Image
 
 from tests.core.formats.test_mask_images import ONE, TWO, labels_in, only_video, remarks_on
 from tests.samples import pictures_of, write_masks
+from tubelab.core.errors import InputError
 from tubelab.core.formats.registry import read_dataset
 from tubelab.core.formats.writing.export import ExportOptions, export
 from tubelab.core.labels.runs import IGNORE
+from tubelab.core.video.open import open_video
 
 
 @pytest.mark.parametrize("compression", [None, "lzw", "packbits", "zstd", "zlib", "lzma"])
@@ -20,6 +22,57 @@ def test_tiff_stacks_however_compressed_or_appended(tmp_path, compression, pages
             tmp_path / "a.tif", part.squeeze(), append=True, compression=compression, photometric="minisblack"
         )
     assert np.array_equal(labels_in(tmp_path / "a.tif"), TWO)
+
+
+def _read_as_labels_and_as_video(path, message):
+    for read in (labels_in, open_video):
+        with pytest.raises(InputError, match=f"a.tif: {message}"):
+            read(path)
+
+
+@pytest.mark.parametrize("writer", ["pillow", "plain", "zlib", "imagej"])
+@pytest.mark.parametrize("page", [2, 11])
+def test_a_stack_that_is_cut_short_is_not_read_as_a_shorter_one(tmp_path, writer, page):
+    path, (first, *rest) = tmp_path / "a.tif", map(Image.fromarray, TWO)
+    if writer == "pillow":
+        first.save(path, save_all=True, append_images=rest)
+    else:
+        tifffile.imwrite(path, TWO, imagej=writer == "imagej", compression="zlib" if writer == "zlib" else None)
+    with tifffile.TiffFile(path) as tiff:
+        end = tiff.pages[page].offset
+    whole = path.read_bytes()
+    for length in (end, len(whole) // 2):
+        path.write_bytes(whole[:length])
+        _read_as_labels_and_as_video(path, "is truncated or damaged")
+
+
+def _point_last_page_at(path, offset):
+    with tifffile.TiffFile(path) as tiff:
+        pointer, first = tiff.pages.next_page_offset, tiff.pages.first.offset
+    with path.open("r+b") as file:
+        file.seek(pointer)
+        file.write((offset or first).to_bytes(4, "little"))
+
+
+@pytest.mark.parametrize("pages", [1, 2, 150])
+@pytest.mark.parametrize("bigtiff", [False, True])
+def test_pages_that_lead_back_to_the_first_are_refused(tmp_path, pages, bigtiff):
+    tifffile.imwrite(tmp_path / "a.tif", np.ones((pages, 8, 8), np.uint8), bigtiff=bigtiff)
+    _point_last_page_at(tmp_path / "a.tif", None)
+    _read_as_labels_and_as_video(tmp_path / "a.tif", "is truncated or damaged")
+
+
+def test_too_many_pages_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("tubelab.core.images.MAX_FRAMES", 5)
+    tifffile.imwrite(tmp_path / "a.tif", TWO, byteorder=">")
+    _read_as_labels_and_as_video(tmp_path / "a.tif", "has more than the limit of 5 pages")
+
+
+def test_single_pictures_need_not_end_their_list_of_pages(tmp_path):
+    for frame, labels in enumerate(TWO):
+        Image.fromarray(labels).save(tmp_path / f"{frame}.tif")
+        _point_last_page_at(tmp_path / f"{frame}.tif", 10**8)
+    assert np.array_equal(labels_in(tmp_path), TWO)
 
 
 def test_stacks_from_pillow_and_imagej(tmp_path):
