@@ -62,20 +62,20 @@ def repair(store: Store) -> str:
     A damaged file is set aside. Each video then comes from its snapshot, which is at most seconds old, or else from the
     newest backup that has it. The undo history is lost.
     """
-    snapshots = files_in(store.folder / "published", [".sqlite"])
-    if not store.path.exists() and not snapshots:
-        store.create()
     if store.path.exists() and _is_sound(store):
         return ""
+    snapshots, backups = files_in(store.folder / "published", [".sqlite"]), list_backups(store)
+    is_new = not (store.path.exists() or snapshots or backups)
     writes: dict[str, Write] = {}
     for path in sorted(snapshots, key=lambda path: path.stat().st_mtime):
         with suppress(InputError), open_snapshot(path) as database:
             writes |= {video: Write.of(video, work_in(database, video)) for video in latest_in(database)}
-    for backup in list_backups(store):
+    for backup in backups:
         with suppress(InputError):
             writes |= {
                 video: Write.of(video, work) for video, work in backup.everything().items() if video not in writes
             }
+    # Made under another name, so that a crash leaves no half-made file for colleagues to stumble over.
     fresh = Store(store.folder, scratch_beside(store.path).name)
     aside = f"damaged {datetime.now():{_TIME}}"
     fresh.create()
@@ -84,4 +84,6 @@ def repair(store: Store) -> str:
         for leftover in store.folder.glob(f"{store.path.name}*"):
             leftover.rename(store.folder / f"{leftover.name}.{aside}".replace(store.path.name, "work", 1))
         move(fresh.path, store.path)
+    if is_new:
+        return ""
     return f"{store.path} was damaged or missing. It has been set aside, and the work restored from its latest copies."

@@ -19,6 +19,8 @@ from tubelab.core.project.intake.copies import merge_project, rename_annotator, 
 from tubelab.core.project.project import Project
 from tubelab.core.project.sources import open_project
 from tubelab.core.project.storage.annotators import read_work
+from tubelab.core.project.storage.backups import back_up
+from tubelab.core.project.storage.store import Store
 
 FORMAT_1 = Path(__file__).with_name("format-1")
 
@@ -83,6 +85,29 @@ def test_a_killed_import_or_export_is_whole_or_absent(command, tmp_path, cli):
         assert len(masks) in (0, 600)
         assert open_project(project)[0].open("clip").problems == []
     assert work(project, "first") == [1, 2]
+
+
+def test_a_kill_while_an_annotators_file_is_made_leaves_no_broken_one(project):
+    script = """import os, sys, tubelab
+from tubelab.core.project.storage import schema
+schema._REWRITES[2] = lambda database: os._exit(9)
+with tubelab.edit(sys.argv[1], annotator="ann") as work:
+    work.add_region("dog")
+"""
+    assert subprocess.run([sys.executable, "-c", script, project]).returncode == 9
+    assert not (project / "annotators/ann/work.sqlite").exists()
+    assert read_work(project / "annotators/ann", "clip") is None
+    assert work(project, "ann", 1) == [1]
+
+
+def test_work_comes_back_when_only_the_backups_are_left(project):
+    work(project, "ann", 1, 2)
+    folder = project / "annotators/ann"
+    shutil.rmtree(folder / "backups", ignore_errors=True)
+    back_up(Store(folder))
+    shutil.rmtree(folder / "published")
+    (folder / "work.sqlite").unlink()
+    assert work(project, "ann") == [1, 2]
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[:700], lambda data: b"", lambda data: b"x" * len(data)])
