@@ -279,6 +279,8 @@ class Divide(Tool):
         self._offer_soon.put_off()
 
     def _labels_changed(self, change: Change) -> None:
+        if (gesture := self._gesture) and (annotation := self.state.annotation):  # an edit from the background landed
+            gesture.crossed = [region for region in gesture.crossed if region in annotation.regions]
         if self.state.frame in change.frames:
             self._offered = None
             self._offer_soon.put_off()

@@ -8,7 +8,9 @@ from PySide6.QtTest import QTest
 from tests.annotator.user import LEFT, RIGHT
 from tests.samples import write_frames
 from tubelab.annotator.actions.key_frames import KeyFrameActions
+from tubelab.annotator.tools.toolbox import TOOLS
 from tubelab.core.models.catalogue import Model
+from tubelab.core.project.editor import Editor
 
 THIRDS = np.tile(np.repeat([1, 2, 3], 30), (60, 1)).astype(np.uint8)
 LEFT_PART, MIDDLE, RIGHT_PART = (15, 30), (45, 30), (75, 30)
@@ -67,6 +69,24 @@ def test_a_proposal_is_kept_merged_split_and_named(user):
     user.run(*["undo"] * 7)
     assert not user.state.annotation.regions
     assert tool.proposal
+
+
+@pytest.mark.parametrize("tool", sorted(TOOLS.keys() - {"segment", "comment"}))
+@pytest.mark.parametrize("gone", [LEFT_PART, MIDDLE])
+def test_a_region_that_a_background_edit_removes_during_a_drag_breaks_no_tool(user, tool, gone):
+    propose(user, 3)
+    user.keys("Return")
+    selected, region, kept = map(int, at(user, LEFT_PART, gone, RIGHT_PART))
+    user.state.selection.select_region(selected)
+    user.window.toolbox.choose(tool)
+    user.drag(LEFT_PART, (30, 10), MIDDLE, release=False)
+    assert user.context.editing.run_beside_drawing(Editor.delete, region)
+    user.canvas.grab()
+    QTest.mouseRelease(user.canvas, LEFT, pos=user.point(MIDDLE))
+    user.run("confirm")
+    annotation = user.state.annotation
+    assert kept in annotation.regions
+    assert set(user.labels()[user.labels() > 0]) <= annotation.regions.keys()
 
 
 def test_only_enter_or_a_correction_keeps_the_proposal(user):
