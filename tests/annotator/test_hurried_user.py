@@ -23,6 +23,7 @@ class Input:
     region: int = 0
     area: np.ndarray | None = None
     box: tuple | None = None
+    span: range | None = None
 
 
 def replay(inputs):
@@ -35,7 +36,7 @@ def replay(inputs):
             continue
         regions.add(each.region)
         if each.kind == "absent":
-            masks[place] = np.zeros(SHAPE, bool)
+            masks |= {(frame, each.region): np.zeros(SHAPE, bool) for frame in each.span or [each.frame]}
         elif each.area is not None:
             masks |= {
                 (f, n): mask & ~each.area for (f, n), mask in masks.items() if f == each.frame and n > each.region
@@ -145,7 +146,7 @@ class HurriedUser:
         self.user.keys(*self.rng.choice([("+", "Ctrl+F"), ("O",), ("Shift+I",)]))
 
     def mark_absent(self):
-        new = Input("absent", self.state.frame, self.state.selection.region)
+        new = Input("absent", self.state.frame, self.state.selection.region, span=self.state.selection.range)
         if self.draft is None and self.state.selection.region and self.changes_something(new):
             self.user.keys("Backspace")
             self.note(new)
