@@ -69,7 +69,7 @@ def deep_tiff(path: Path) -> Array | None:
         return page_samples(page, path)
 
 
-def _check_page_chain(tiff: Any, path: Path) -> None:
+def _check_page_chain(tiff: Any, path: Path, may_be_frame: bool) -> None:
     """Each page points to the next. tifffile follows a circle for ever, and takes a cut file for a shorter one."""
     file, layout, offset = tiff.filehandle, tiff.tiff, tiff.pages.first.offset
     seen: set[int] = set()
@@ -81,14 +81,17 @@ def _check_page_chain(tiff: Any, path: Path) -> None:
         (tags,) = struct.unpack(layout.tagnoformat, file.read(layout.tagnosize))
         file.seek(offset + layout.tagnosize + tags * layout.tagsize)
         offset = int.from_bytes(file.read(layout.offsetsize), "little" if layout.byteorder == "<" else "big")
-    is_lone_picture = len(seen) == 1 and not (tiff.is_shaped or tiff.is_imagej or tiff.is_ome)
-    if offset in seen or (offset and not is_lone_picture):  # a single picture is whole, whatever it points to
+    is_frame = may_be_frame and len(seen) == 1 and not (tiff.is_shaped or tiff.is_imagej or tiff.is_ome)
+    if offset in seen or (offset and not is_frame):
         raise InputError(f"{path}: is truncated or damaged")
 
 
-def frame_pages(tiff: Any, path: Path) -> list[Any]:
-    """Every page but previews, whether they were written at once or appended one by one."""
-    _check_page_chain(tiff, path)
+def frame_pages(tiff: Any, path: Path, *, may_be_frame: bool = False) -> list[Any]:
+    """Every page but previews, whether they were written at once or appended one by one.
+
+    `may_be_frame` is for one of many files. A frame is whole even if it points to a second page that is missing.
+    """
+    _check_page_chain(tiff, path, may_be_frame)
     return [page for page in tiff.pages if not page.aspage().is_reduced]
 
 

@@ -1,12 +1,13 @@
 """Videos without labels: a file, a folder of frames, or a folder of either."""
 
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from natsort import natsorted
 
 from ..files import files_in, folders_in
-from ..images import PICTURE_SUFFIXES, TIFF_SUFFIXES
+from ..images import PICTURE_SUFFIXES, TIFF_SUFFIXES, spread_out
 from ..video.folder import picture_files, pictures_and_strays
 from ..video.open import VIDEO_SUFFIXES
 from ..video.strays import remark_on_strays
@@ -23,12 +24,13 @@ def _is_video(path: Path) -> bool:
 
 
 def _stacks_among(pictures: list[Path]) -> list[Path]:
-    """The TIFF files, if the first has several pages."""
+    """The TIFF files, if at least half of a sample have several pages."""
     if not (tiffs := sorted(path for path in pictures if path.suffix.lower() in TIFF_SUFFIXES)):
         return []
     from ..video.stack import count_pages
 
-    return tiffs if count_pages(tiffs[0]) > 1 else []
+    are_stacks = [count_pages(path, may_be_frame=len(tiffs) > 1) > 1 for path in islice(spread_out(tiffs), 3)]
+    return tiffs if 2 * sum(are_stacks) >= len(are_stacks) else []
 
 
 def read(path: Path, options: ReadOptions) -> Dataset | None:

@@ -14,9 +14,9 @@ from ..images import FULL_16_BITS, TIFF_DAMAGE, DisplayRange, frame_pages, page_
 from .source import PictureSource
 
 
-def count_pages(path: Path) -> int:
+def count_pages(path: Path, *, may_be_frame: bool = False) -> int:
     with blame(path, *TIFF_DAMAGE), tifffile.TiffFile(path) as tiff:
-        return len(frame_pages(tiff, path))
+        return len(frame_pages(tiff, path, may_be_frame=may_be_frame))
 
 
 class PictureStack(PictureSource):

@@ -215,14 +215,14 @@ def _has_array_per_frame(folder: Path) -> bool:
     return 2 * sum(map(_is_one_frame, sample)) > len(sample)
 
 
-def _is_stack(path: Path) -> bool:
+def _is_stack(path: Path, *, may_be_frame: bool = False) -> bool:
     """A TIFF of one page is one frame of a folder, and one of photographs is a video."""
     if path.suffix.lower() not in TIFF_SUFFIXES or notes_for(path):
         return True
     import tifffile
 
     with blame(path, *_DAMAGE), tifffile.TiffFile(path) as tiff:
-        if len(pages := frame_pages(tiff, path)) == 1:
+        if len(pages := frame_pages(tiff, path, may_be_frame=may_be_frame)) == 1:
             return len(shape := _squeezed(tiff.series[0].shape)) == 3 and shape[-1] > 4
         sample = [page_samples(page, path) for page in islice(spread_out(pages), 3)]
     return not any(MaskImage.of_samples(samples, path).is_photograph() for samples in sample)
@@ -231,7 +231,8 @@ def _is_stack(path: Path) -> bool:
 def _stacks_in(folder: Path) -> list[Path]:
     """Unless they are a few arrays beside a video's mask images."""
     arrays, tiffs = files_in(folder, _NUMPY), sorted(files_in(folder, TIFF_SUFFIXES))
-    files = natsorted(arrays + (tiffs if any(map(_is_stack, islice(spread_out(tiffs), 3))) else []))
+    has_stacks = any(_is_stack(path, may_be_frame=len(tiffs) > 1) for path in islice(spread_out(tiffs), 3))
+    files = natsorted(arrays + (tiffs if has_stacks else []))
     images = [path for path in mask_files(folder) if path not in files]
     is_outnumbered = (
         len(images) > max(1, len(files)) and has_own_frames(folder) and look_of(spread_out(images)) != "photograph"

@@ -31,7 +31,7 @@ def _read_as_labels_and_as_video(path, message):
 
 
 @pytest.mark.parametrize("writer", ["pillow", "plain", "zlib", "imagej"])
-@pytest.mark.parametrize("page", [2, 11])
+@pytest.mark.parametrize("page", [1, 2, 11])
 def test_a_stack_that_is_cut_short_is_not_read_as_a_shorter_one(tmp_path, writer, page):
     path, (first, *rest) = tmp_path / "a.tif", map(Image.fromarray, TWO)
     if writer == "pillow":
@@ -44,6 +44,22 @@ def test_a_stack_that_is_cut_short_is_not_read_as_a_shorter_one(tmp_path, writer
     for length in (end, len(whole) // 2):
         path.write_bytes(whole[:length])
         _read_as_labels_and_as_video(path, "is truncated or damaged")
+
+
+@pytest.mark.parametrize("cut", ["a", "b", "c"])
+@pytest.mark.parametrize("holds", ["labels", "photographs"])
+def test_a_stack_that_is_cut_after_its_first_page_is_no_frame_beside_whole_ones(tmp_path, holds, cut):
+    pages = TWO if holds == "labels" else np.random.default_rng(0).integers(0, 256, (4, 64, 64, 3), np.uint8)
+    first, *rest = map(Image.fromarray, pages)
+    for name in "abc":
+        first.save(tmp_path / f"{name}.tif", save_all=True, append_images=rest)
+    path = tmp_path / f"{cut}.tif"
+    with tifffile.TiffFile(path) as tiff:
+        end = tiff.pages[1].offset
+    path.write_bytes(path.read_bytes()[:end])
+    with pytest.raises(InputError, match=f"{cut}.tif: is truncated or damaged"):
+        clip = read_dataset(tmp_path).clips[cut]
+        clip.as_truth() if holds == "labels" else open_video(clip.pictures)
 
 
 def _point_last_page_at(path, offset):
