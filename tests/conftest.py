@@ -9,9 +9,13 @@ from typing import NamedTuple
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.systems import IS_WINE
+
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 if sys.platform == "win32":  # without a screen, Qt finds no fonts there, and takes every letter for a wide box
     os.environ["QT_QPA_FONTDIR"] = str(distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf"))
+if IS_WINE:  # it reports success for a link that it has not made, so a downloaded model would be missing
+    os.environ["HF_HUB_DISABLE_SYMLINKS"] = "1"
 STRESS = bool(os.environ.get("TUBELAB_STRESS"))
 
 settings.register_profile(
